@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 import suffice
 from suffice.models.loading import load
 from suffice.models.model import Options
-from suffice.space import read_frame
+from suffice.tables.table import read_frame
 
 NUMBERS, WORDS = ["income", "debts", "age"], ["job", "town"]
 

@@ -28,8 +28,8 @@ import suffice
 from suffice import Refusal, SufficeError
 from suffice.api import collected
 from suffice.cli import build
-from suffice.constraints.sat import Sat
 from suffice.runs import workers
+from suffice.solvers.sat import Sat
 
 RULES = suffice.Rules([("income < 30000 and debt > 0.4", "refused"), ("age < 21", "refused")], default="approved")
 BAD = 5  # the row of `table` that breaks a constraint

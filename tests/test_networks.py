@@ -17,7 +17,7 @@ from support import subsets
 
 import suffice
 from suffice.oracles import milp, networks
-from suffice.space import read_frame
+from suffice.tables.table import read_frame
 
 
 def linear(weights, bias):

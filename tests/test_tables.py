@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 
 from suffice import RowError, Rules
-from suffice.cli import job, sheets
-from suffice.cli.tables import read_text, typed
+from suffice.cli import job
 from suffice.space import Column
+from suffice.tables import sheets
+from suffice.tables.text import read_text, typed
 
 
 def titled(frame, path):

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from suffice import outputs
 from suffice.api import collected, records
 from suffice.api.collected import Results
 from suffice.api.questions import Questions
@@ -20,7 +21,7 @@ from suffice.errors import SufficeError, suggestion
 from suffice.reasoning.kinds import kind_named
 from suffice.runs import digests, exports, files, workers
 from suffice.runs.files import Record, Summary
-from suffice.space import Table, read_frame
+from suffice.tables.table import Table, read_frame
 
 _Result = TypeVar("_Result")
 
@@ -139,7 +140,7 @@ class Batches(Questions):
             raise SufficeError("The table has no rows.")
         flat = exports.is_table(path)
         if flat:
-            files.require_new(path)
+            outputs.require_new(path)
         digest = digests.of_rows([*entry.values, *entry.extra.values()] for entry in source())
         run = records.describe(self, asking, numbers, extra, digest, model_hash)
         journal = files.Journal(path.with_name(f"{path.name}.jsonl") if flat else path, run, resume)

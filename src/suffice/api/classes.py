@@ -24,8 +24,9 @@ from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.question import Question
 from suffice.space import Choice, Row, Space
-from suffice.space.conditions import quote_name, show_value, to_json
+from suffice.space.conditions import quote_name, show_value
 from suffice.space.features import Floats
+from suffice.tables.values import to_json
 
 
 @dataclass(frozen=True)

@@ -23,8 +23,9 @@ from suffice.oracles.fidelity import check_frame
 from suffice.reasoning import kinds
 from suffice.reasoning.kinds import Kind, kind_named
 from suffice.reasoning.minimal import Progress, everything
-from suffice.space import Point, Table, read_frame
-from suffice.space.features import plain
+from suffice.space import Point
+from suffice.tables.table import Table, read_frame
+from suffice.tables.values import plain
 
 
 def _read_labels(labels: Any, classes: Sequence[Hashable]) -> tuple[Hashable, ...]:

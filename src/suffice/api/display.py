@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from suffice.errors import RowError, SufficeError
-from suffice.space import Choice, Feature, Number, Space, read_frame
+from suffice.space import Choice, Feature, Number, Space
 from suffice.space.conditions import Condition, show_value
-from suffice.space.features import Floats, is_missing
+from suffice.space.features import Floats
+from suffice.tables.table import read_frame
+from suffice.tables.values import is_missing
 
 ROWS = 10  # of a table's results
 

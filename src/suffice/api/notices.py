@@ -18,7 +18,7 @@ from suffice.errors import SufficeError, Undecided
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress, everything
 from suffice.reasoning.question import Question
-from suffice.space.features import plain
+from suffice.tables.values import plain
 
 
 class Notices(Measures):

@@ -9,8 +9,8 @@ from typing import Any
 from suffice.api import display
 from suffice.api.results import Reason
 from suffice.errors import counted
-from suffice.space.conditions import quote_name, quote_value, to_json
-from suffice.space.features import is_missing
+from suffice.space.conditions import quote_name, quote_value
+from suffice.tables.values import is_missing, to_json
 
 
 def percent(share: float, rounding: Any = round) -> str:

@@ -14,9 +14,9 @@ from suffice.reasoning import enumeration
 from suffice.reasoning.kinds import KINDS, kind_named
 from suffice.reasoning.properties import EITHER_SPACE, PROPERTIES, Breach, Case, Values, breaches
 from suffice.reasoning.question import Question
-from suffice.space import Table, read_frame
 from suffice.space.conditions import quote_name, show_value
 from suffice.space.features import bits
+from suffice.tables.table import Table, read_frame
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress, everything
 from suffice.reasoning.proxies import implying, narrowing, without_proxy
 from suffice.space import Point
-from suffice.space.conditions import quote_name, to_json
+from suffice.space.conditions import quote_name
 from suffice.space.features import bits
+from suffice.tables.values import to_json
 
 
 @dataclass(frozen=True, repr=False)

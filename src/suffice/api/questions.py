@@ -15,8 +15,8 @@ from suffice.clock import TIME_LIMIT
 from suffice.reasoning import enumeration
 from suffice.reasoning.kinds import kind_named
 from suffice.reasoning.minimal import Progress
-from suffice.space.conditions import to_json
 from suffice.space.features import bits
+from suffice.tables.values import to_json
 
 
 class Questions(WhyNot, Relevances, Protected, Classes, Properties):

@@ -18,10 +18,9 @@ from suffice.models import floats
 from suffice.models.networks import NetworkModel
 from suffice.runs import digests, files
 from suffice.runs.files import Record
-from suffice.space import Choice, Number, Space, Table
-from suffice.space.conditions import to_json
-from suffice.space.features import is_missing
-from suffice.space.tables import NAN, NONE, NULLABLE
+from suffice.space import Choice, Number, Space
+from suffice.tables.table import NAN, NONE, NULLABLE, Table
+from suffice.tables.values import is_missing, to_json
 
 _SLICE = 2_000  # rows
 _BOUNDED = ", but only within the bounds and the tolerance that each result states"

@@ -14,8 +14,9 @@ from suffice.reasoning.examples import example
 from suffice.reasoning.kinds import KINDS, Kind, kind_named
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.relevance import Tally, survey
-from suffice.space.conditions import quote_name, to_json
+from suffice.space.conditions import quote_name
 from suffice.space.features import bits
+from suffice.tables.values import to_json
 
 _JUDGED_AS = {"waxp": "axp", "waxpc": "axpc", "cpi": "mcpi", "pcpi": "mcpi"}
 _RANKS = ("every", "some", None, "none")

@@ -18,8 +18,8 @@ from suffice.reasoning.kinds import Fault, Kind
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.question import Question
 from suffice.space import Box, Point, Row
-from suffice.space.conditions import Condition, describe, quote_name, show_value, to_json
-from suffice.space.features import plain
+from suffice.space.conditions import Condition, describe, quote_name, show_value
+from suffice.tables.values import plain, to_json
 
 # Coverage is judged on the row's own values, before widening, and the words must claim no more.
 _MAXIMAL = "no other set of this row's values is more general"

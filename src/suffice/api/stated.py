@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from suffice.space.conditions import Condition, to_json
+from suffice.space.conditions import Condition
+from suffice.tables.values import to_json
 
 _LINE = 100  # a longer rule is printed one condition a line
 

@@ -12,7 +12,8 @@ from suffice.auditing.claims import Claim
 from suffice.auditing.counterexamples import Example, example_in
 from suffice.auditing.repair import Mended
 from suffice.errors import Undecided, counted, listing
-from suffice.space.conditions import quote_name, to_json
+from suffice.space.conditions import quote_name
+from suffice.tables.values import to_json
 
 
 class MendedRule(Reason):

@@ -21,8 +21,9 @@ from suffice.reasoning.changes import Changes, Leeway, leeway
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.question import Question
 from suffice.space import Choice, Number, Point
-from suffice.space.conditions import quote_name, to_json
-from suffice.space.features import Floats, plain
+from suffice.space.conditions import quote_name
+from suffice.space.features import Floats
+from suffice.tables.values import plain, to_json
 
 _DISTANCES = ("count", "scaled")
 

@@ -11,7 +11,7 @@ from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
 from suffice.space import Choice
 from suffice.space.conditions import quote_name, quote_value
-from suffice.space.features import is_missing, plain
+from suffice.tables.values import is_missing, plain
 
 
 def read_anchor(explanation: Any, subject: Subject, theory: Theory) -> Claim:

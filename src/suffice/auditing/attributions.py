@@ -16,7 +16,7 @@ from suffice.auditing.claims import Ranking
 from suffice.errors import RowError, SufficeError, counted, listing, suggestion
 from suffice.space import Choice, Row, Space
 from suffice.space.conditions import quote_name, show_value
-from suffice.space.features import is_missing, parse_number, plain
+from suffice.tables.values import is_missing, parse_number, plain
 
 NUMBER = r"-?\d+\.\d\d"  # as LIME and Anchor print a bound
 _PLACEHOLDERS = ("{}", "Feature {}", "f{}")  # what LIME, SHAP and XGBoost call columns without names

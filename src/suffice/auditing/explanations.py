@@ -14,7 +14,7 @@ from suffice.auditing.claims import Claim, Ranking, holding
 from suffice.auditing.rules import read_rule
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
-from suffice.space import read_frame
+from suffice.tables.table import read_frame
 
 
 def read_explanation(given: Any, subject: Subject, theory: Theory, labels: Sequence[Hashable]) -> Claim | Ranking:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from suffice.auditing.regions import boxes, contains, meet, within
 from suffice.auditing.ties import Tie, under_ties, untied
 from suffice.constraints.formula import Formula
-from suffice.constraints.sat import Sat
 from suffice.counting.clauses import at_least
 from suffice.counting.formulas import scope
 from suffice.errors import Undecided
@@ -18,6 +17,7 @@ from suffice.reasoning import smallest as cheapest
 from suffice.reasoning.kinds import KINDS, by_importance
 from suffice.reasoning.minimal import Progress, everything, shrink
 from suffice.reasoning.question import Question
+from suffice.solvers.sat import Sat
 from suffice.space import Box, Point
 
 _QUERIES = 300  # spent on looking for a repair that keeps more. A count, so that the answer is repeatable.

@@ -15,7 +15,7 @@ from suffice.errors import RowError, SufficeError, suggestion
 from suffice.models.rules import _holds
 from suffice.space import Choice, Row, Space
 from suffice.space.conditions import quote_name, quote_value
-from suffice.space.features import plain
+from suffice.tables.values import plain
 
 _ENDING = re.compile(r"""(?<!<)->\s*([\w.-]+|"[^"]*"|'[^']*')$""")
 _BREAK = re.compile(r"""("(?:[^"\\]|\\.)*"?|'[^']*'?|`[^`]*`?|#.*\n?)|(?<!\s)\s*\n\s*""")  # outside quotes and comments

@@ -15,17 +15,17 @@ from typer import Exit
 from suffice.api import records
 from suffice.api.records import Entry, Refusal
 from suffice.cli.options import Source, split
-from suffice.cli.sheets import TABLE_SUFFIXES, Sheet, Text
-from suffice.cli.tables import Types, joined, typed, whole
 from suffice.constraints import syntax
 from suffice.errors import RowError, counted, suggestion
 from suffice.explainer import Explainer
 from suffice.models.loading import load
 from suffice.models.model import Model, Options
 from suffice.models.rules import RuleModel
-from suffice.space import Column, Table
-from suffice.space.features import parse_number
-from suffice.space.tables import NULLABLE, SINGLE
+from suffice.space import Column
+from suffice.tables.files import TABLE_SUFFIXES, Sheet, Text
+from suffice.tables.table import NULLABLE, SINGLE, Table
+from suffice.tables.text import Types, joined, typed, whole
+from suffice.tables.values import parse_number
 
 _Answer = TypeVar("_Answer")
 

@@ -9,15 +9,16 @@ from typer import Option
 
 from suffice.cli.options import split
 from suffice.errors import RowError
-from suffice.space import Column, Table
+from suffice.space import Column
+from suffice.tables.table import Table
 
 Categories = Annotated[str | None, Option(metavar="A,B", help="Columns of codes, to be read as text with no order.")]
 
 
 def read_sample(path: Path, categories: str | None, ignore: str | None) -> Table:
     """A table without the columns to ignore."""
-    from suffice.cli.tables import typed
     from suffice.samples.columns import positions
+    from suffice.tables.text import typed
 
     text = _read_rows(path)
     names = list(text.columns)
@@ -43,7 +44,7 @@ def _are_codes(cells: set[str]) -> bool:
 
 def read_like(path: Path, sample: Table) -> Table:
     """Another table, in which a column that is text in the sample stays text."""
-    from suffice.cli.tables import typed
+    from suffice.tables.text import typed
 
     columns = []
     for name, cells in sample.columns.items():
@@ -55,7 +56,7 @@ def read_like(path: Path, sample: Table) -> Table:
 
 
 def _read_rows(path: Path) -> Table:
-    from suffice.cli.tables import read_text
+    from suffice.tables.text import read_text
 
     text = read_text(path)
     if not len(text):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from suffice.constraints.clauses import counting_form, heaviest_rest
 from suffice.constraints.formula import Formula, Sum, Whole, Within
-from suffice.constraints.sat import FALSE, TRUE, Sat
 from suffice.constraints.variables import Variables
+from suffice.solvers.sat import FALSE, TRUE, Sat
 from suffice.space import Box, Choice, Interval, Number, Point, Space, Span
 from suffice.space.features import bits
 

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from suffice.constraints.formula import interval
 from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Statement, atoms, names
 from suffice.errors import RowError, counted, fold, suggestion
-from suffice.space import Choice, Column, Feature, Number, Space, Table
+from suffice.space import Choice, Column, Feature, Number, Space
 from suffice.space.conditions import quote_name, quote_value
-from suffice.space.features import Style, is_missing, plain, spelling
+from suffice.space.features import Style
+from suffice.tables.table import Table
+from suffice.tables.values import is_missing, plain, spelling
 
 
 @dataclass

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from suffice.constraints.clauses import Clause, Clausifier
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind, conjuncts, tester
-from suffice.constraints.sat import Sat
 from suffice.constraints.syntax import Line, Member, names
 from suffice.errors import ConstraintError, RowError, Undecided, Unrepresentable, counted, listing
+from suffice.solvers.sat import Sat
 from suffice.space import Choice, Interval, Number, Point, Row, Space, Span
 from suffice.space.conditions import quote_name, show_value
-from suffice.space.features import MISSING, Floats, is_missing, plain
+from suffice.space.features import MISSING, Floats
+from suffice.tables.values import is_missing, plain
 
 _FAR = 1e15  # stands for an open end
 _SECONDS = 60.0  # to show that the constraints can be met at all

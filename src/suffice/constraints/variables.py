@@ -4,7 +4,7 @@ import math
 
 from suffice.constraints.arithmetic import Arithmetic, Range
 from suffice.constraints.formula import Sum, amount
-from suffice.constraints.sat import TRUE, Sat
+from suffice.solvers.sat import TRUE, Sat
 from suffice.space import Choice, Number, Point, Space
 
 

@@ -15,12 +15,12 @@ from itertools import accumulate
 from pathlib import Path
 
 from suffice.constraints.encoding import SymbolicRow
-from suffice.constraints.sat import FALSE, TRUE, Sat
 from suffice.counting.logical import leaves, single_tree
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
 from suffice.oracles import Reading
 from suffice.oracles.clausal import ClausalReading
+from suffice.solvers.sat import FALSE, TRUE, Sat
 from suffice.space import Choice, Interval
 
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from suffice.errors import counted
 from suffice.learners.errors import LearningError
 from suffice.learners.problem import Mask, Rows
-from suffice.space import Table
 from suffice.space.conditions import quote_name, quote_value
-from suffice.space.features import Floats, is_missing, plain
+from suffice.space.features import Floats
+from suffice.tables.table import Table
+from suffice.tables.values import is_missing, plain
 
 MAX_TESTS = 4000
 MAX_CELLS = 50_000_000  # rows times tests

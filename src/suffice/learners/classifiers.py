@@ -24,8 +24,7 @@ from suffice.learners.report import Report
 from suffice.learners.search import Outcome, learn_rules, learn_tree
 from suffice.models import learned
 from suffice.models.learned import LearnedRules
-from suffice.space.conditions import to_json
-from suffice.space.features import plain
+from suffice.tables.values import plain, to_json
 
 
 class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

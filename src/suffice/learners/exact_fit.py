@@ -10,9 +10,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from suffice.constraints.sat import FALSE, TRUE, Sat
 from suffice.learners.problem import Best, Problem, Rows, Rule
 from suffice.learners.trees import Node
+from suffice.solvers.sat import FALSE, TRUE, Sat
 
 _Model = TypeVar("_Model")
 _Found = TypeVar("_Found", covariant=True)

@@ -12,9 +12,8 @@ from sklearn.utils.validation import column_or_1d
 from suffice.errors import RowError, counted, first_line
 from suffice.learners.errors import LearningError
 from suffice.learners.problem import Rows
-from suffice.space import Table, read_frame
-from suffice.space.features import is_missing, plain
-from suffice.space.tables import default_names
+from suffice.tables.table import Table, default_names, read_frame
+from suffice.tables.values import is_missing, plain
 
 MAX_CLASSES = 256
 

@@ -17,8 +17,8 @@ from suffice.mining.results import KINDS, MinedConstraint, MinedConstraints
 from suffice.mining.statements import Candidate, Profile
 from suffice.samples.columns import Categories, Dates, Series, aligned, column_names, positions, read_columns
 from suffice.samples.identifiers import identifies, require_plain
-from suffice.space import read_frame
 from suffice.space.features import Floats
+from suffice.tables.table import read_frame
 
 MAX_CATEGORIES = 200
 MAX_CONDITIONS = 5

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind
-from suffice.constraints.sat import Sat
 from suffice.constraints.syntax import parse
 from suffice.errors import Undecided
 from suffice.samples.columns import Series
 from suffice.samples.feasibility import space_of
+from suffice.solvers.sat import Sat
 from suffice.space.conditions import quote_name
 from suffice.space.features import Floats
 

@@ -12,7 +12,7 @@ from suffice.errors import ModelError, RowError, counted, first_line
 from suffice.models.model import Columns, Model, Options, as_label, as_list
 from suffice.models.networks import Layer
 from suffice.space import Choice, Column, Space
-from suffice.space.tables import default_names, unique_names
+from suffice.tables.table import default_names, unique_names
 
 
 class BinarisedNetwork:

@@ -20,9 +20,10 @@ from suffice.models.floats import last_at_most, single
 from suffice.models.library import Estimator, as_numbers, is_stock
 from suffice.models.model import Cut, Options, check_threshold, unsupported
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, join
-from suffice.space import Column, Table
-from suffice.space.features import Floats, is_absent, is_missing, plain
-from suffice.space.tables import TEXT, default_names
+from suffice.space import Column
+from suffice.space.features import Floats
+from suffice.tables.table import TEXT, Table, default_names
+from suffice.tables.values import is_absent, is_missing, plain
 
 _Json: TypeAlias = dict[str, Any]
 

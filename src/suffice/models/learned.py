@@ -21,9 +21,10 @@ from suffice.models import rules
 from suffice.models.library import as_objects
 from suffice.models.model import Columns, Model, Options
 from suffice.models.rules import Rules
-from suffice.space import Column, Number, read_frame
+from suffice.space import Column, Number
 from suffice.space.conditions import quote_name
-from suffice.space.features import is_missing, plain
+from suffice.tables.table import read_frame
+from suffice.tables.values import is_missing, plain
 
 FORMAT = 1
 

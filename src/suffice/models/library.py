@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.models.model import Columns, Converters, Cut
-from suffice.space.features import Floats, is_missing
+from suffice.space.features import Floats
+from suffice.tables.values import is_missing
 
 _TURN = threading.RLock()  # the filters of warnings are shared by all threads
 

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple
 
 from suffice.errors import ModelError, RowError, listing
 from suffice.models.model import Options
-from suffice.space import Table
-from suffice.space.features import is_absent, is_missing, parse_number
-from suffice.space.tables import default_names
+from suffice.tables.table import Table, default_names
+from suffice.tables.values import is_absent, is_missing, parse_number
 
 _ROWS = 5_000  # of the data, spread evenly, that count as evidence
 _FEWEST = 20  # values, for their range to mean something

@@ -17,9 +17,9 @@ from suffice.models.library import Estimator, as_category, check_fitted, is_stoc
 from suffice.models.lightgbm_categories import place
 from suffice.models.model import Columns, Cut, Options, check_size, check_threshold, unsupported
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, category_codes, join, listed_bits
-from suffice.space import Column, Table
+from suffice.space import Column
 from suffice.space.features import Floats
-from suffice.space.tables import default_names
+from suffice.tables.table import Table, default_names
 
 _END = "\nend of trees"
 _LINE = re.compile(r"\w+=|average_output$")

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.space import Column, Table
-from suffice.space.features import is_missing, plain
+from suffice.space import Column
+from suffice.tables.table import Table
+from suffice.tables.values import is_missing, plain
 
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 10_000

@@ -14,7 +14,7 @@ from suffice.models.model import Columns, Cut, Model
 from suffice.models.trees import Input
 from suffice.space import Column
 from suffice.space.features import Floats
-from suffice.space.tables import default_names
+from suffice.tables.table import default_names
 
 _RESOLUTION = 2e-3  # for networks, where each step of a bound costs a call to a solver
 _SINGLE_RESOLUTION = 2e-4  # in float32, a finer step would only explore the rounding

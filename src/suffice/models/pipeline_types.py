@@ -23,9 +23,9 @@ from suffice.models.steps import (
     to_floats,
 )
 from suffice.models.wrappers import Parts
-from suffice.space import Column, Table
-from suffice.space.features import is_missing
-from suffice.space.tables import NAN, NONE, default_names
+from suffice.space import Column
+from suffice.tables.table import NAN, NONE, Table, default_names
+from suffice.tables.values import is_missing
 
 _DATA_ROWS = 2000
 

@@ -40,9 +40,10 @@ from suffice.models.steps import (
 )
 from suffice.models.trees import Input, TreeModel
 from suffice.models.wrappers import Parts, unwrap
-from suffice.space import Choice, Column, Table
-from suffice.space.features import Floats, is_missing
-from suffice.space.tables import DOUBLE, NULLABLE, SINGLE, default_names
+from suffice.space import Choice, Column
+from suffice.space.features import Floats
+from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Table, default_names
+from suffice.tables.values import is_missing
 
 _ROUNDING = Operation, SparseProduct, Bins  # steps that give something else when they work in float32
 

@@ -25,7 +25,7 @@ from suffice.models.steps import (
     Step,
 )
 from suffice.space import Choice
-from suffice.space.features import is_missing, plain
+from suffice.tables.values import is_missing, plain
 
 _MAX = sys.float_info.max
 

@@ -15,9 +15,9 @@ from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Line, Logic, Member, Statement
 from suffice.errors import ModelError, RowError, counted, suggestion
 from suffice.models.model import Columns, Model, Options, as_label, as_list
-from suffice.space import Column, Number, read_frame
-from suffice.space.features import is_missing, parse_number, plain
-from suffice.space.tables import unique_names
+from suffice.space import Column, Number
+from suffice.tables.table import read_frame, unique_names
+from suffice.tables.values import is_missing, parse_number, plain
 
 _SIGNS = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
 

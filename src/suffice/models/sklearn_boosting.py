@@ -14,8 +14,9 @@ from suffice.models.model import Cut, Options, check_threshold, unsupported
 from suffice.models.sklearn_trees import read_tree, single_columns
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, category_codes, join, listed_bits, tested_inputs
 from suffice.space import Column
-from suffice.space.features import Floats, is_missing
-from suffice.space.tables import default_names
+from suffice.space.features import Floats
+from suffice.tables.table import default_names
+from suffice.tables.values import is_missing
 
 
 def supports(model: Any) -> bool:

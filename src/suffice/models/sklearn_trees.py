@@ -13,7 +13,7 @@ from suffice.models.model import Options, check_threshold, unsupported
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, join, tested_inputs
 from suffice.space import Column
 from suffice.space.features import Floats
-from suffice.space.tables import default_names
+from suffice.tables.table import default_names
 
 
 def supports(model: Any) -> bool:

@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.models.floats import last_where, single
-from suffice.space.features import Floats, is_missing
+from suffice.space.features import Floats
+from suffice.tables.values import is_missing
 
 Values: TypeAlias = NDArray[Any]  # floats, or objects where they may be anything else
 Mask: TypeAlias = NDArray[np.bool_]

@@ -19,8 +19,9 @@ from suffice.models.library import Estimator, as_category, is_stock
 from suffice.models.model import Cut, Options, check_threshold, unsupported
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, category_codes
 from suffice.space import Column
-from suffice.space.features import Floats, Style, is_missing
-from suffice.space.tables import default_names
+from suffice.space.features import Floats, Style
+from suffice.tables.table import default_names
+from suffice.tables.values import is_missing
 
 _STYLES: dict[str, Style] = {"int": "whole", "i": "flag"}
 

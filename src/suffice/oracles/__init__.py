@@ -14,7 +14,7 @@ from suffice.oracles.fidelity import check_reading
 from suffice.oracles.networks import NetworkReading
 from suffice.oracles.rules import RuleReading
 from suffice.oracles.trees import TreeReading
-from suffice.space import Table
+from suffice.tables.table import Table
 
 __all__ = ["Oracle", "Reading", "Search", "prepare"]
 

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.constraints.encoding import SymbolicRow
-from suffice.constraints.sat import FALSE, TRUE, Sat
 from suffice.constraints.theory import Theory
 from suffice.errors import ModelError
 from suffice.models.binarised import BinarisedModel
 from suffice.oracles.clausal import ClausalOracle
+from suffice.solvers.sat import FALSE, TRUE, Sat
 from suffice.space import Point, Space
 from suffice.space.features import Floats
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from suffice.constraints.theory import Theory
 from suffice.errors import ConstraintError, RowError, listing
-from suffice.space import Number, Point, Table
+from suffice.space import Number, Point
 from suffice.space.conditions import quote_name, quote_value
+from suffice.tables.table import Table
 
 _RUNGS = 32  # about how many cells a bounded number is cut into, for widening to step over
 _OPEN = 1e30  # an end beyond this is only the limit of what a float or a library holds

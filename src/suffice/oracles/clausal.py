@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from suffice.constraints.encoding import SymbolicRow
-from suffice.constraints.sat import Sat
 from suffice.constraints.theory import Theory
 from suffice.oracles.contract import Reading
+from suffice.solvers.sat import Sat
 from suffice.space import Box, Point
 
 

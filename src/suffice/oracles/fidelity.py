@@ -11,8 +11,9 @@ from suffice.constraints.theory import Theory
 from suffice.errors import ModelError, RowError, SufficeError, first_line, listing
 from suffice.models.library import Estimator
 from suffice.oracles.contract import Reading
-from suffice.space import Choice, Feature, Space, Table
+from suffice.space import Choice, Feature, Space
 from suffice.space.features import Floats, bits
+from suffice.tables.table import Table
 
 _PROBES = 512
 _DATA_ROWS = 2000

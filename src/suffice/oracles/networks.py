@@ -21,8 +21,9 @@ from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
 from suffice.oracles.relaxation import Relaxation
-from suffice.space import Box, Interval, Number, Point, Span, Table
+from suffice.space import Box, Interval, Number, Point, Span
 from suffice.space.features import Floats
+from suffice.tables.table import Table
 
 TOLERANCE = 1e-6  # a lead in the scores that the solver may overlook
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind, tester
-from suffice.constraints.sat import FALSE
 from suffice.constraints.syntax import names
 from suffice.constraints.theory import Theory
 from suffice.models.rules import RuleModel
 from suffice.oracles.clausal import ClausalOracle
+from suffice.solvers.sat import FALSE
 from suffice.space import Point, Space
 from suffice.space.features import Floats
 

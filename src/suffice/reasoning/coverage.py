@@ -6,9 +6,9 @@ candidate covers all that another does exactly when it lies inside that one's cl
 
 from collections.abc import Collection, Sequence
 
-from suffice.constraints.sat import Sat
 from suffice.reasoning.minimal import Progress, shrink
 from suffice.reasoning.question import Question
+from suffice.solvers.sat import Sat
 
 
 def matches(question: Question, features: Collection[int]) -> dict[int, int]:

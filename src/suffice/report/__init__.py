@@ -6,6 +6,7 @@ import os
 from importlib.resources import files as resources
 from pathlib import Path
 
+from suffice import outputs
 from suffice.report.contents import Contents
 from suffice.runs import digests, files
 from suffice.runs.files import Summary
@@ -18,7 +19,7 @@ def write_report(
     import jinja2
 
     source, target = files.path_of(results), Path(path)
-    files.require_new(target)
+    outputs.require_new(target)
     run, records = files.read(source)
     page, style, script = (
         resources(__name__).joinpath(name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
@@ -39,7 +40,7 @@ def write_report(
                 script=script,
                 script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             )
-            with files.created(target) as file:
+            with outputs.created(target) as file:
                 file.writelines(part.encode(errors="backslashreplace") for part in parts)
         except jinja2.UndefinedError as error:
             raise ValueError(error) from error

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from suffice.models.model import Model
-from suffice.space.conditions import to_json
+from suffice.tables.values import to_json
 
 
 def of_file(path: Path) -> str | None:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+from suffice import outputs
 from suffice.errors import SufficeError
 from suffice.runs import files
 from suffice.runs.files import Record
@@ -73,7 +74,7 @@ def _blank(run: Record) -> Record:
 def write(run: Record, records: Iterable[Record], path: Path) -> None:
     """Writes results in the format that the name asks for."""
     table = is_table(path)
-    with files.created(path) as file:
+    with outputs.created(path) as file:
         if not table:
             for position, record in enumerate(records):
                 file.write(files.encode(record if position else record | {"run": run}))

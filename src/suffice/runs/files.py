@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from suffice.errors import SufficeError, counted
+from suffice.outputs import file_errors, require_new
 
 FORMAT, VERSION = "suffice-results", 1
 MAX_RECORD = 64_000_000  # bytes
@@ -91,7 +92,7 @@ def read(path: Path) -> tuple[Record, Iterator[Record]]:
     """A file's description of its run, and its rows."""
 
     def records() -> Iterator[Record]:
-        with _errors("read", path), path.open("rb") as file:
+        with file_errors("read", path), path.open("rb") as file:
             for number, line in enumerate(_lines(file), 1):
                 if line.strip():
                     yield _decode(line, number, path)
@@ -148,36 +149,6 @@ def damage(path: Path) -> Iterator[None]:
         raise SufficeError(f"The results file {path} is damaged: {cause}.") from error
 
 
-@contextmanager
-def _errors(verb: str, path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise SufficeError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
-
-
-def require_new(path: Path, hint: str = "") -> None:
-    if os.path.lexists(path):
-        raise SufficeError(f"{path} exists already, and is never overwritten. Choose another name{hint}.")
-    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
-        raise SufficeError(f"Cannot write {path}: its folder does not exist, or is read-only.")
-
-
-@contextmanager
-def created(path: Path) -> Iterator[IO[bytes]]:
-    """A new file, which takes its name only when it is whole."""
-    require_new(path)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
-    with _errors("write", path):
-        try:
-            with draft.open("xb") as file:
-                yield file
-            require_new(path)
-            draft.rename(path)
-        finally:
-            draft.unlink(missing_ok=True)
-
-
 class Journal:
     """A results file that grows a row at a time, so that a killed run loses only the rows in hand."""
 
@@ -190,7 +161,7 @@ class Journal:
             return
         file = self._open("r+b")
         try:
-            with _errors("resume", path), damage(path):
+            with file_errors("resume", path), damage(path):
                 self._take_up(file)
         except BaseException:
             file.close()
@@ -200,18 +171,18 @@ class Journal:
         try:
             for record in records:
                 file = self._file or self._open("xb")  # not before, so that a run that cannot start leaves nothing
-                with _errors("write", self.path):
+                with file_errors("write", self.path):
                     file.write(encode(record if self.summary.rows else record | {"run": self._run}))
                     file.flush()
                 self.summary.count(record)
         finally:
             if self._file is not None:
-                with _errors("write", self.path), self._file:
+                with file_errors("write", self.path), self._file:
                     os.fsync(self._file.fileno())
         return self.summary
 
     def _open(self, mode: str) -> IO[bytes]:
-        with _errors("write", self.path):
+        with file_errors("write", self.path):
             self._file = file = self.path.open(mode)
         if sys.platform != "win32":
             import fcntl

@@ -21,8 +21,9 @@ from suffice.samples.examples import Example, nearest
 from suffice.samples.feasibility import Feasibility, space_of
 from suffice.samples.lattice import Question
 from suffice.samples.results import SampleCheck, SampleReason
-from suffice.space.conditions import quote_name, to_json
+from suffice.space.conditions import quote_name
 from suffice.space.features import Floats
+from suffice.tables.values import to_json
 
 _VERDICTS = {"insufficient": "invalid", "redundant": "redundant", None: "minimal"}
 _WORDS = {

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError, RowError, counted, first_line
 from suffice.samples.columns import in_order
-from suffice.space import read_frame
-from suffice.space.features import plain
+from suffice.tables.table import read_frame
+from suffice.tables.values import plain
 
 
 def read_labels(given: Any, rows: int) -> tuple[NDArray[np.intp], list[Hashable]]:

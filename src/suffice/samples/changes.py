@@ -9,7 +9,7 @@ import numpy as np
 from suffice.api.results import json_row
 from suffice.samples.examples import Example, by_nearness, example
 from suffice.samples.lattice import Question
-from suffice.space.conditions import to_json
+from suffice.tables.values import to_json
 
 
 @dataclass(frozen=True, repr=False)

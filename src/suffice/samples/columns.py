@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, fold, suggestion
 from suffice.samples.spellings import date_layout, read_date
-from suffice.space import Table, read_frame
 from suffice.space.conditions import quote_value
-from suffice.space.features import Floats, is_missing, parse_number, plain
-from suffice.space.tables import default_names, unique_names
+from suffice.space.features import Floats
+from suffice.tables.table import Table, default_names, read_frame, unique_names
+from suffice.tables.values import is_missing, parse_number, plain
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?")
 _DAY = 86_400e6

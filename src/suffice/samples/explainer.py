@@ -33,9 +33,9 @@ from suffice.samples.lattice import Question
 from suffice.samples.precisions import HeldOut, SamplePrecision
 from suffice.samples.results import SampleCheck, SampleReason, Setting
 from suffice.samples.sample import Sample, Subject, numbered, within
-from suffice.space import Table, read_frame
-from suffice.space.conditions import quote_name, to_json
-from suffice.space.features import plain
+from suffice.space.conditions import quote_name
+from suffice.tables.table import Table, read_frame
+from suffice.tables.values import plain, to_json
 
 MAX_GRID = 1000
 

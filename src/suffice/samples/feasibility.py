@@ -12,8 +12,9 @@ from suffice.constraints.syntax import Line, names
 from suffice.constraints.theory import Theory
 from suffice.errors import suggestion
 from suffice.samples.columns import Categories, Dates, Series
-from suffice.space import Choice, Column, Space, Table
+from suffice.space import Choice, Column, Space
 from suffice.space.features import Floats
+from suffice.tables.table import Table
 
 
 def space_of(columns: Sequence[Series], codes: Floats, lines: Sequence[Line]) -> tuple[Space, list[Line]]:

@@ -12,7 +12,7 @@ from suffice.counting.estimates import exact_interval
 from suffice.errors import ModelError, RowError, counted, listing
 from suffice.samples.columns import Series, aligned
 from suffice.samples.sample import Sample, within
-from suffice.space import Table
+from suffice.tables.table import Table
 
 CONFIDENCE = 0.95
 

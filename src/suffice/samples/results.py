@@ -20,8 +20,9 @@ from suffice.samples.kinds import Progress, Verdict, support
 from suffice.samples.lattice import Question
 from suffice.samples.precisions import HeldOut, SamplePrecision, percent
 from suffice.samples.sample import within
-from suffice.space import read_frame
-from suffice.space.conditions import Condition, quote_name, quote_value, to_json
+from suffice.space.conditions import Condition, quote_name, quote_value
+from suffice.tables.table import read_frame
+from suffice.tables.values import to_json
 
 FEW_ROWS = 30  # with fewer, a reason that is wrong one time in ten can well look perfect
 

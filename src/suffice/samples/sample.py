@@ -25,9 +25,10 @@ from suffice.samples.columns import (
 )
 from suffice.samples.feasibility import Feasibility
 from suffice.samples.identifiers import identifies, require_plain
-from suffice.space import Table
 from suffice.space.conditions import roundings
-from suffice.space.features import Floats, is_missing, plain
+from suffice.space.features import Floats
+from suffice.tables.table import Table
+from suffice.tables.values import is_missing, plain
 
 LARGEST = 1e308  # that the constraint language can write
 _COMMON = 64  # a category keeps its bit set if it holds one row in this many

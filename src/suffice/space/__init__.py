@@ -2,7 +2,7 @@
 
 from suffice.space.features import Box, Choice, Column, Feature, Interval, Number, Point, Span
 from suffice.space.space import Row, Space
-from suffice.space.tables import Table, read_frame
+from suffice.tables.table import Table, read_frame
 
 __all__ = [
     "Box",
@@ -15,6 +15,4 @@ __all__ = [
     "Row",
     "Space",
     "Span",
-    "Table",
-    "read_frame",
 ]

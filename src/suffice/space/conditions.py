@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from suffice.space.features import Choice, Feature, Interval, Number, Span, Style, bits, is_missing, plain
+from suffice.space.features import Choice, Feature, Interval, Number, Span, Style, bits
+from suffice.tables.values import is_missing, to_json
 
 KEYWORDS = frozenset({"and", "or", "not", "in", "is", "missing", "integer", "true", "false", "True", "False"})
 
@@ -38,14 +39,6 @@ class Condition:
         if self.values is None:
             return fields | {"low": to_json(self.low), "high": to_json(self.high)}
         return fields | {"values": [to_json(value) for value in self.values], "other": self.other}
-
-
-def to_json(value: Any) -> Any:
-    """A value that strict JSON can hold: null for missing, and text for infinity and odd objects."""
-    value = plain(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else str(value)
-    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def quote_name(name: str) -> str:

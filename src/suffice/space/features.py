@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, fold, suggestion
+from suffice.tables.values import is_missing, parse_number, plain, spelling
 
 Floats: TypeAlias = NDArray[np.float64]
 Style: TypeAlias = Literal["decimal", "whole", "flag"]
@@ -35,7 +36,6 @@ Point: TypeAlias = tuple[float, ...]
 Span: TypeAlias = Any  # Interval or int, as its feature says
 Box: TypeAlias = list[Span]
 
-_ABSENT = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 _BROKEN = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})
 
 
@@ -59,44 +59,12 @@ class Column:
     rounds: Literal["", "arrays", "always"] = ""  # when its library takes a row of integers through float32
 
 
-def is_missing(value: object) -> bool:
-    """Whether a value is None, NaN, or pandas's NA or NaT."""
-    if isinstance(value, float | np.floating):
-        return math.isnan(value)
-    if isinstance(value, np.datetime64 | np.timedelta64):
-        return bool(np.isnat(value))
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
-
-
-def is_absent(value: object) -> bool:
-    """Whether a cell of a file is one of the words for a missing value."""
-    return isinstance(value, str) and value.strip().casefold() in _ABSENT
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as the Python value that it holds."""
-    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
-
-
-def spelling(value: Hashable) -> Hashable:
-    """A category as constraints, tables and results write it. One such as an interval or a date becomes text."""
-    return value if isinstance(value, str | int | float) else str(value)
-
-
 def bits(mask: int) -> Iterator[int]:
     """The indexes of a mask's set bits, rising."""
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1
         mask ^= lowest
-
-
-def parse_number(text: str) -> float | None:
-    word = text.strip().casefold()
-    try:
-        return {"true": 1.0, "false": 0.0}[word] if word in ("true", "false") else float(word.replace("_", "?"))
-    except ValueError:
-        return None
 
 
 @dataclass(eq=False)

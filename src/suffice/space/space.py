@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, counted, suggestion
-from suffice.space.features import Choice, Column, Feature, Floats, Number, Point, plain
-from suffice.space.tables import (
+from suffice.space.features import Choice, Column, Feature, Floats, Number, Point
+from suffice.tables.table import (
     DOUBLE,
     NAN,
     NONE,
@@ -23,6 +23,7 @@ from suffice.space.tables import (
     read_frame,
     unique_names,
 )
+from suffice.tables.values import plain
 
 _WHOLE = 2**24  # float32 holds every whole number up to this
 _RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN), (NUMBERS, TEXT)

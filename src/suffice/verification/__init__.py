@@ -24,10 +24,9 @@ from suffice.models.model import Model, Options
 from suffice.models.networks import NetworkModel
 from suffice.runs import digests, files, workers
 from suffice.runs.files import Record
-from suffice.space import Table, read_frame
-from suffice.space.conditions import quote_name, quote_value, to_json
-from suffice.space.features import is_missing, parse_number
-from suffice.space.tables import NULLABLE, TEXT
+from suffice.space.conditions import quote_name, quote_value
+from suffice.tables.table import NULLABLE, TEXT, Table, read_frame
+from suffice.tables.values import is_missing, parse_number, to_json
 from suffice.verification.claims import Examiner, Untrue
 from suffice.verification.families import NETWORK_TOLERANCE
 from suffice.verification.findings import Verification

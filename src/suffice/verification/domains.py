@@ -20,7 +20,7 @@ from suffice.errors import RowError
 from suffice.models.model import Model
 from suffice.models.rules import RuleModel, _holds
 from suffice.space import Column
-from suffice.space.features import spelling
+from suffice.tables.values import spelling
 
 Values = Mapping[str, Any]  # a row by name, in which None is missing
 

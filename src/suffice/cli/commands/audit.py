@@ -18,11 +18,11 @@ from suffice.auditing.rules import Disproved
 from suffice.cli import options
 from suffice.cli.job import Job, open_job, show
 from suffice.cli.options import Source
-from suffice.cli.sheets import INDEX
-from suffice.cli.tables import read_text, typed
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted
-from suffice.space.features import is_missing, parse_number, plain
+from suffice.tables.files import INDEX
+from suffice.tables.text import read_text, typed
+from suffice.tables.values import is_missing, parse_number, plain
 
 _MEANINGS = {
     "invalid": "not sufficient",

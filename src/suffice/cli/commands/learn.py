@@ -9,13 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+from suffice import outputs
 from suffice.cli import options
-from suffice.cli.tables import read_text, typed
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted, fold, listing, suggestion
-from suffice.runs import files
-from suffice.space import Column, Table
-from suffice.space.features import is_missing
+from suffice.space import Column
+from suffice.tables.table import Table
+from suffice.tables.text import read_text, typed
+from suffice.tables.values import is_missing
 
 _KINDS = {"set": "DecisionSetClassifier", "list": "DecisionListClassifier", "tree": "OptimalTreeClassifier"}
 
@@ -54,7 +55,7 @@ def learn(
     from suffice import learners
 
     if save is not None:
-        files.require_new(save)  # before the search, so that a slip does not cost its result
+        outputs.require_new(save)  # before the search, so that a slip does not cost its result
     own = {"max_depth": max_depth} if model == "tree" else {"minimize": minimize or "conditions"}
     classifier = getattr(learners, _KINDS[model])(penalty=penalty, time_limit=time_limit, max_tests=max_tests, **own)
     classifier.fit(rows, labels)

@@ -12,7 +12,7 @@ from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError, first_line
-from suffice.space import Table
+from suffice.tables.table import Table
 
 
 def properties(

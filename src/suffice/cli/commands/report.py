@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from suffice import outputs
 from suffice.api.records import Asking
 from suffice.cli import options
 from suffice.cli.commands.why import write
@@ -44,7 +45,7 @@ def report(
     from suffice.report import write_report
     from suffice.verification import same_model
 
-    files.require_new(out)
+    outputs.require_new(out)
     if rows is None or rows.suffix.lower() in exports.JOURNALS:
         asked = constraints, data, fixed, protected, threshold, labels, categories
         if any(option is not None for option in asked) or kind != "pcpi" or not (missing and why_not):

@@ -13,7 +13,7 @@ from suffice.cli.job import show
 from suffice.cli.samples import Categories, read_like, read_sample
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted, listing
-from suffice.space.conditions import to_json
+from suffice.tables.values import to_json
 
 _CLASSES = 5  # more than this, and on few rows each, must be asked for by name
 

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from suffice.cli import options
 from suffice.clock import TIME_LIMIT
-from suffice.space import Table
+from suffice.tables.table import Table
 
 
 def verify(
@@ -44,10 +44,10 @@ def verify(
 def _as_in_run(rows: Path, results: Path, model: Path, allow_pickle: bool) -> Table:
     """A table's features as `why` reads them, and its other columns as they were typed."""
     from suffice.cli.job import known_columns
-    from suffice.cli.sheets import Sheet
-    from suffice.cli.tables import Types, joined
     from suffice.constraints.syntax import read_constraints
     from suffice.runs import files
+    from suffice.tables.files import Sheet
+    from suffice.tables.text import Types, joined
     from suffice.verification import same_model
 
     run, sheet = files.read(results)[0], Sheet(rows)

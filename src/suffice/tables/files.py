@@ -16,9 +16,8 @@ from typing import IO, Any
 import numpy as np
 
 from suffice.errors import RowError, SufficeError, counted, first_line, listing, suggestion
-from suffice.space import Table, read_frame
-from suffice.space.features import is_missing, parse_number
-from suffice.space.tables import unique_names
+from suffice.tables.table import Table, read_frame, unique_names
+from suffice.tables.values import is_missing, parse_number
 
 MAX_CELL = 1_000_000  # characters
 

@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.cli.sheets import INDEX, Sheet, Stored, Text
 from suffice.errors import RowError, fold
-from suffice.space import Column, Table
-from suffice.space.features import is_absent, parse_number, spelling
+from suffice.space import Column
+from suffice.tables.files import INDEX, Sheet, Stored, Text
+from suffice.tables.table import Table
+from suffice.tables.values import is_absent, parse_number, spelling
 
 _GAPS = " '\u00a0\u202f\u2019"  # marks that only ever part thousands
 _NUMBERS = {

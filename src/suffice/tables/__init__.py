@@ -1,0 +1,1 @@
+"""Users' frames and files, as one typed `Table`."""
