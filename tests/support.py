@@ -4,6 +4,7 @@ import itertools
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -53,3 +54,15 @@ def as_printed(reason, frame):
     """Which rows meet a reason's printed conditions, read back as rules."""
     text = " and ".join(map(str, reason.conditions)) or "true"
     return suffice.Rules([(text, True)], default=False, features=list(frame.columns)).predict(frame)
+
+
+def applicants(count=400, seed=0):
+    """Loan applicants, of whom women are refused more often."""
+    rng = np.random.default_rng(seed)
+    columns = {"income": rng.integers(10, 90, count) * 1000, "debt": rng.integers(0, 40, count)}
+    frame = pd.DataFrame(columns | {"female": rng.integers(0, 2, count)}).astype(float)
+    return frame, (frame.income / 1000 - frame.debt - 20 * frame.female + rng.normal(0, 4, count) < 20).astype(int)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]

@@ -243,6 +243,10 @@ def test_command_passes_over_bad_rows_and_checks_ids(cli, files, tmp_path):
     rows, arguments, _ = files
     rows.assign(id=range(100, 120), age=[5, *rows.age[1:]]).to_csv(arguments[1], index=False)
     weights = pd.DataFrame({"id": range(100, 120), "income": 1.0, "age": [0.5, np.nan] * 10})
+    weights.to_csv(tmp_path / "lime.csv", index=False)
+    status, _, err = cli("audit", *arguments, "--attributions", tmp_path / "lime.csv")
+    assert status == 2 and "no column for 'employment', 'tenure'" in err
+    weights = weights.reindex(columns=["id", *rows.columns])
     weights.assign(note="checked").rename(columns={"id": "ID"}).to_csv(tmp_path / "lime.csv", index=False)
     status, out, err = cli("audit", *arguments, "--attributions", tmp_path / "lime.csv", "-k", 2, "--json")
     lines = [json.loads(line) for line in out.splitlines()]

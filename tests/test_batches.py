@@ -25,8 +25,7 @@ import xgboost
 from typer.main import get_command
 
 import suffice
-from suffice import Refusal, SufficeError
-from suffice.api import collected
+from suffice import Refusal, SufficeError, spool
 from suffice.cli import build
 from suffice.runs import workers
 from suffice.solvers.sat import Sat
@@ -74,7 +73,7 @@ WHY = "why", "model.txt", "rows.csv", "--constraints", "limits.txt"
 
 @pytest.mark.parametrize("options", [{}, {"kind": "axp", "widen": False}, {"smallest": True}, {"witnesses": True}])
 def test_why_many_is_why_for_each_row(explainer, loans, options, monkeypatch):
-    monkeypatch.setattr(collected, "_IN_MEMORY", 2000)  # so that the results move to a file midway
+    monkeypatch.setattr(spool, "IN_MEMORY", 2000)  # so that the results move to a file midway
     rows = loans.data.iloc[30:38]
     results = explainer.why_many(rows, 1, **options)
     asked = {name: value for name, value in options.items() if name != "witnesses"}

@@ -7,8 +7,8 @@ import suffice
 
 ROOT = Path(suffice.__file__).parent
 ORDER = (
-    "errors clock space constraints models _native oracles reasoning counting auditing runs api explainer samples "
-    "mining learners verification report loans cli __main__ __init__"
+    "errors clock outputs spool solvers tables space constraints models _native oracles reasoning counting auditing "
+    "runs api explainer samples mining learners verification report loans cli __main__ __init__"
 )
 APART = {"learners": "models", "verification": "models runs", "report": "models runs", "runs": "models"}
 
@@ -33,4 +33,7 @@ def test_each_layer_imports_only_earlier_ones():
 
 def test_the_verifier_and_the_learners_share_no_search_code():
     for own, other in imports():
-        assert own not in APART or other in f"errors clock space constraints {APART[own]}".split(), own
+        assert (
+            own not in APART
+            or other in f"errors clock outputs spool solvers tables space constraints {APART[own]}".split()
+        ), own

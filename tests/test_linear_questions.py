@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import suffice
+from suffice.space.habits import blurred
 
 
 @pytest.fixture(scope="module")
@@ -27,13 +28,14 @@ def test_thirty_features_agree_with_sorting_and_knapsacks(cancer, number):
     model, frame, explainer = cancer
     row, score = frame.iloc[number], model.decision_function(frame.iloc[[number]])[0]
     weights = -np.sign(score) * model[-1].coef_[0] / model[0].scale_
-    reach = np.where(weights > 0, frame.max(), frame.min()) - row.to_numpy()
+    low, high = ([blurred(end, up) for end in ends] for ends, up in ((frame.min(), False), (frame.max(), True)))
+    reach = np.where(weights > 0, high, low) - row.to_numpy()
     gains, ranges = weights * reach, (frame.max() - frame.min()).to_numpy()
     fewest = np.searchsorted(np.cumsum(np.sort(gains)[::-1]), abs(score)) + 1
     few, near = (explainer.why_not(row, distance=distance, time_limit=None) for distance in ("count", "scaled"))
     assert few.optimal and near.optimal and len(few.features) == fewest
     least = linprog(np.abs(reach) / ranges, [-gains], [-abs(score)], bounds=(0, 1)).fun
-    assert least <= near.scaled_distance <= least * 1.003
+    assert least * 0.999 <= near.scaled_distance <= least * 1.003
     for change in (few, near):
         assert model.predict(pd.DataFrame([change.example]))[0] == change.outcome != change.prediction
     for costs in (np.ones(30), np.random.default_rng(number).integers(1, 20, 30)):
@@ -67,14 +69,13 @@ def test_three_classes_agree_with_the_corners_and_with_linear_programs():
 
 
 @pytest.mark.parametrize("network", [False, True])
-def test_reasons_for_different_classes_break_each_other_within_the_bounds(network):
-    """Only an `income` beyond the data's range would let a row meet both."""
+def test_reasons_for_different_classes_break_each_other_and_the_datas_range_breaks_nothing(network):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.uniform(0, 10, (200, 3)), columns=["rent", "food", "income"]).round(1)
     model = MLPClassifier((3,), solver="lbfgs", random_state=1) if network else LogisticRegression()
     model.fit(frame, frame.rent > frame.food)
     explainer = suffice.Explainer(model, ["rent + food <= income"], frame, missing=False)
-    assert explainer.breaks("rent > 6", "food > 6") and not explainer.breaks("rent > 6", "food > 1")
+    assert explainer.breaks("rent > 6", "food > 6").example["income"] > 12
     first, second = (next(explainer.why_class(label, time_limit=None)) for label in (True, False))
     assert explainer.breaks(first, second) and model.predict(frame[first.covers(frame)]).all()
     assert not explainer.breaks(explainer.why([30, 1, 40], widen=False), "rent > 20")

@@ -44,11 +44,11 @@ def test_bounds_come_from_constraints_then_data_stretched_to_the_row():
     model, data = linear({"a": 1, "b": 1}, -10), pd.DataFrame({"a": [0, 20], "b": [2.5, 4]})
     explainer = suffice.Explainer(model, ["a >= -3"], data)
     reason = explainer.why([15, 3])
-    assert reason.rule == "a >= 8 -> 1"
+    assert reason.rule == "a >= 8 and b >= 2.5 -> 1" and reason.features == ("a",)
     assert "within -3 <= a <= 20, 2.5 <= b <= 4" in reason.space
     assert reason.covers(pd.DataFrame({"a": [9, 9, 21], "b": [3, 2, 3]})).tolist() == [True, False, False]
     stretched = explainer.why([15, -1])
-    assert stretched.rule == "a >= 12 -> 1" and "-1 <= b <= 4" in stretched.space
+    assert stretched.rule == "a >= 12 and b >= -1 -> 1" and "-1 <= b <= 4" in stretched.space
     assert explainer.why([15, 3]) == reason
     assert "within" not in suffice.Explainer(model, ["0 <= a <= 99", "0 <= b <= 1"], data).why([50, 0]).space
 

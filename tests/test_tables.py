@@ -12,9 +12,12 @@ import pytest
 
 from suffice import RowError, Rules
 from suffice.cli import job
-from suffice.space import Column
-from suffice.tables import sheets
-from suffice.tables.text import read_text, typed
+from suffice.tables import files as sheets
+from suffice.tables.text import Hint, typed
+
+
+def read_text(path):
+    return sheets.Sheet(path).whole()
 
 
 def titled(frame, path):
@@ -67,7 +70,7 @@ def test_each_form_gives_the_clean_files_result(name, cli, loans, loan_files, tm
 
 def read(tmp_path, text, *columns):
     (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    table = typed(read_text(tmp_path / "t.csv"), columns or [Column("a"), Column("b")], True)
+    table = typed(read_text(tmp_path / "t.csv"), columns or [Hint("a", "number"), Hint("b", "number")], True)
     return {name: column.tolist() for name, column in table.columns.items()}
 
 
@@ -118,13 +121,13 @@ def test_doubtful_tables_are_refused_with_the_cause(tmp_path, text, message):
 
 
 def test_a_known_category_is_never_a_missing_value_or_a_number(tmp_path):
-    columns = Column("a", "category", ("None", "NA", "1,5", "007")), Column("b", "category", ("x",))
+    columns = Hint("a", "category", ("None", "NA", "1,5", "007")), Hint("b", "category", ("x",))
     found = read(tmp_path, "a;b\nNone;x\nNA ;NA\n1,5;x\n007;x\nna;x\n", *columns)
     assert found["a"] == ["None", "NA", "1,5", "007", "na"] and math.isnan(found["b"][1])
 
 
 def test_accents_match_in_either_of_their_forms_and_a_repeated_total_is_a_category(tmp_path):
-    columns = Column("loss", "category", ("Total",)), Column("caf\xe9", "category", ("th\xe9", "cre\u0300me"))
+    columns = Hint("loss", "category", ("Total",)), Hint("caf\xe9", "category", ("th\xe9", "cre\u0300me"))
     found = read(tmp_path, "loss,cafe\u0301\nTotal,the\u0301\nTotal,cr\xe8me\n", *columns)
     assert found == {"loss": ["Total"] * 2, "caf\xe9": ["th\xe9", "cre\u0300me"]}
 
@@ -158,8 +161,8 @@ def test_a_streamed_table_is_sampled_with_its_extremes(loans, loan_files, monkey
     monkeypatch.setattr(sheets, "_BATCH", 700)
     monkeypatch.setattr(job, "_SAMPLE", 700)
     files = loan_files / "model.json", loan_files / "applications.csv", None, None, None, True, None
-    opened = job.open_job(job.Source(*files), streamed=True)
-    sample = job._reference(map(opened.types.apply, opened.sheet.batches()), {"housing"})
+    opened = job.open_job(job.Source(*files))
+    sample = job._reference((table for table, _ in opened.batches), {"housing"})
     assert len(sample) < 150 and opened.count == len(opened.rows) == 2000
     for name in ("income", "tenure", "debt_ratio"):
         column = sample.columns[name]
@@ -168,7 +171,7 @@ def test_a_streamed_table_is_sampled_with_its_extremes(loans, loan_files, monkey
 
 def test_a_workbooks_own_numbers_are_never_read_as_thousands(tmp_path):
     pd.DataFrame({"a": [1.234, "36.000"], "b": ["0,5", 2.125]}).to_excel(tmp_path / "t.xlsx", index=False)
-    table = typed(read_text(tmp_path / "t.xlsx"), [Column("a"), Column("b")], True)
+    table = typed(read_text(tmp_path / "t.xlsx"), [Hint("a", "number"), Hint("b", "number")], True)
     assert [column.tolist() for column in table.columns.values()] == [[1.234, 36000], [0.5, 2.125]]
 
 

@@ -229,7 +229,7 @@ FORGERIES = [
     (use_the_row_as_a_witness, "gives the witness for 'income' the class refused"),
     (swap_witnesses, "does not meet"),
     (change_the_class, "gives the row the class refused"),
-    (hide_a_flip, "no reason that avoids the protected"),
+    (hide_a_flip, "its verdict on the protected features"),
     (change_a_fixed_feature, "changes 'age', which it may not"),
     (lambda records: records[0]["witnesses"]["income"].update(age=5), "outside the space"),
     (lambda records: records[0]["witnesses"].pop("income"), "not one for each condition"),
@@ -292,7 +292,7 @@ def test_the_results_can_be_held_against_the_table(cli, loans, loan_files, tmp_p
         return cli("verify", model, write(tmp_path / "f.jsonl", records), "--rows", rows, "--sample=0")[:2]
 
     status, out = verified(records := read(path))
-    assert status == 0 and "4 compared" in out and "why 1 row had no reason: 2" in out and "those of your" not in out
+    assert status == 0 and "4 compared" in out and "1 confirmed" in out and "those of your" not in out
     records[0]["extra"], records[1]["extra"] = records[1]["extra"], records[0]["extra"]
     assert "its 'Id' is '7', but your table has '007'" in verified(records)[1]
     records = read(path)[:3]

@@ -116,7 +116,9 @@ def test_only_reportable_changes_are_proposed():
     rules = [("debt is missing", 1), ("job not in {'clerk', 'cook'}", 1), ("2 < kids < 3", 1)]
     data = pd.DataFrame({"debt": [1.5, 2], "job": ["clerk", "cook"], "kids": [1, np.nan]})
     explainer = suffice.Explainer(suffice.Rules(rules, default=0, features=list(data)), data=data)
-    assert explainer.why_not(data.iloc[0]) is None
+    assert explainer.why_not(data.iloc[0], fixed=["job", "kids"]) is None
+    unlike = [explainer.why_not(data.iloc[0], fixed=name) for name in ("job", "kids")]
+    assert [(change.features, change.typical) for change in unlike] == [(("kids",), False), (("job",), False)]
     assert {c.features for c in explainer.all_why_not(data.iloc[0], reportable=False)} == {(name,) for name in data}
 
 

@@ -81,7 +81,9 @@ def test_early_stopping_follows_whoever_predicts(tmp_path, suffix):
     booster.save_model(tmp_path / f"booster.{suffix}")
     early, late = model.predict(differing), whole[differing.index]
     sources = [(model, early), (tmp_path / f"estimator.{suffix}", early)]
-    for source, expected in [*sources, (booster, late), (tmp_path / f"booster.{suffix}", late)]:
+    with pytest.raises(suffice.ModelError, match="--rounds best or all"):
+        suffice.Explainer(tmp_path / f"booster.{suffix}")
+    for source, expected in [*sources, (booster, late)]:
         explainer = suffice.Explainer(source)
         assert [explainer.check(row, [], "waxp").prediction for _, row in differing.iterrows()] == list(expected)
 

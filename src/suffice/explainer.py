@@ -14,7 +14,7 @@ class Explainer(Batches, Audits):
         threshold: With two classes, the probability from which the second is predicted.
         missing: Whether proofs cover rows with missing values, where the model accepts them.
         labels: What to call the classes, in the model's order, in place of its own labels.
-
+        missing_value: The `missing=` of a saved XGBoost model, whose file has lost it.
     A row is a Series, dict, sequence or one-row frame. Every call takes a `time_limit` in seconds
     (None for no limit), and gives the same answer whatever was asked before.
     """

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffice.errors import ModelError, SufficeError
+from suffice import outputs
+from suffice.errors import ModelError
 
 LABELS = ("approved", "refused")
 
@@ -28,19 +29,20 @@ class Example(NamedTuple):
 
     def save(self, folder: Path) -> None:
         """Writes model.json, applications.csv and loans.constraints, unless one is there already."""
-        paths = [folder / name for name in ("model.json", "applications.csv", "loans.constraints")]
-        for path in paths:
-            if path.exists():
-                raise SufficeError(f"{path} exists already. Choose another folder.")
-        try:
+        with outputs.file_errors("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
-            paths[2].write_text(
-                "\n".join(["# For the synthetic loan example.", *self.constraints, ""]), encoding="utf-8"
-            )
-            self.data.to_csv(paths[1], index=False)
-        except OSError as error:
-            raise SufficeError(f"Cannot write to {folder}: {error.strerror}.") from error
-        self.model.save_model(paths[0])
+        contents = {
+            folder / "model.json": bytes(self.model.get_booster().save_raw("json")),
+            folder / "applications.csv": self.data.to_csv(index=False).encode(),
+            folder / "loans.constraints": "\n".join(
+                ["# For the synthetic loan example.", *self.constraints, ""]
+            ).encode(),
+        }
+        for path in contents:
+            outputs.require_new(path)
+        for path, raw in contents.items():
+            with outputs.created(path) as file:
+                file.write(raw)
 
 
 def example(rows: int = 2000, seed: int = 0) -> Example:

@@ -10,7 +10,7 @@ from suffice.errors import SufficeError
 
 
 @contextmanager
-def file_errors(verb: str, path: Path) -> Iterator[None]:
+def file_errors(verb: str, path: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

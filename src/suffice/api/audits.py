@@ -11,7 +11,7 @@ from suffice.api.verdicts import Audit, Findings, MendedRule
 from suffice.auditing import repair
 from suffice.auditing.claims import Claim
 from suffice.auditing.counterexamples import Example, counterexamples
-from suffice.auditing.regions import within
+from suffice.auditing.regions import boxes, within
 from suffice.auditing.ties import untied
 from suffice.clock import TIME_LIMIT
 from suffice.counting.spaces import Sample
@@ -20,7 +20,7 @@ from suffice.reasoning import widening
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.question import Question
-from suffice.space import Row
+from suffice.space import Box, Row
 
 MOST_COUNTEREXAMPLES = 10_000
 
@@ -83,6 +83,8 @@ def _judge(
             findings.stopped = str(cause)
         mended = repair.repair(question, repair.home(question, conditions), claim.features, smallest)
     else:
+        region = boxes(question.theory, untied(conditions))
+        findings.bounds = decision.bounds(_as_given(question, region[0]) if len(region) == 1 else question.box(()))
         findings.minimal = repair.needless(question, conditions) is None
         mended = repair.refine(question, repair.home(question, conditions), claim.features, smallest)
     findings.mended, progress, stopped = mended, mended.progress, mended.stopped
@@ -91,6 +93,20 @@ def _judge(
     else:
         findings.repaired = _as_written(decision, question, claim, progress, stopped, widen)
     findings.stopped = findings.stopped or findings.repaired._stopped
+
+
+def _as_given(question: Question, box: Box) -> Box:
+    """A rule's box, open again where it was cut to the data's bounds: the rule itself may go further."""
+    wide = box.copy()
+    for position in question.oracle.limits(question.rivals):
+        span, own, whole = box[position], question.theory.domains[position], question.oracle.unbounded.domains[position]
+        if span is not None and span.low < span.high:
+            low, high = (
+                whole.low if span.low <= own.low else span.low,
+                whole.high if span.high >= own.high else span.high,
+            )
+            wide[position] = span._replace(low=low, high=high)
+    return wide
 
 
 def _as_written(

@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
 from suffice import outputs
 from suffice.api import collected, records
 from suffice.api.collected import Results
@@ -21,7 +19,6 @@ from suffice.errors import SufficeError, suggestion
 from suffice.reasoning.kinds import kind_named
 from suffice.runs import digests, exports, files, workers
 from suffice.runs.files import Record, Summary
-from suffice.tables.table import Table, read_frame
 
 _Result = TypeVar("_Result")
 
@@ -59,14 +56,14 @@ class Batches(Questions):
             witnesses=witnesses,
             time_limit=time_limit,
         )
-        table = self._table(frame)
+        table = self._space.table(frame)
         results = self._run(collected.packed, asking, records.entries(self._space, table), len(table), n_jobs, progress)
         extra, index = records.split_columns(self._space, table)[1], frame.index if hasattr(frame, "iloc") else None
         return Results(self, asking, extra, index, zip(records.entries(self._space, table), results, strict=True))
 
     def why_each(self, frame: Any, n_jobs: int | None = None, **options: Any) -> Iterator[Reason | Refusal]:
         """Like `why_many`, but yields each result when it is ready, and keeps none."""
-        progress, table = options.pop("progress", False), self._table(frame)
+        progress, table = options.pop("progress", False), self._space.table(frame)
         options.setdefault("witnesses", False)
         asking, rows = _asking(**options), records.entries(self._space, table)
         for raw in self._run(collected.packed, asking, rows, len(table), n_jobs, progress):
@@ -88,7 +85,7 @@ class Batches(Questions):
 
         With `resume`, it finishes a run that was stopped, if nothing but the time limit has changed.
         """
-        progress, table = options.pop("progress", None), self._table(frame)
+        progress, table = options.pop("progress", None), self._space.table(frame)
         asking = _asking("why_not fixed protected", **options)
         extra = records.split_columns(self._space, table)[1]
         source = lambda: records.entries(self._space, table)  # noqa: E731
@@ -97,12 +94,6 @@ class Batches(Questions):
     def __reduce__(self) -> Any:
         parts = self._model, self._lines, self._data, self._threshold, self._missing, self._labels
         return _rebuild, (type(self), workers.dumps(parts))
-
-    def _table(self, frame: Any) -> Table:
-        table = read_frame(frame)
-        if isinstance(frame, np.ndarray):
-            self._space.read_all(frame[:0])  # which refuses an array that the library would read as category codes
-        return table
 
     def _run(
         self,

@@ -12,9 +12,13 @@ from suffice.api.results import Decision
 from suffice.auditing.attributions import Subject
 from suffice.auditing.claims import Claim, Ranking, holding
 from suffice.auditing.explanations import read_explanation
+from suffice.auditing.regions import boxes
 from suffice.auditing.rules import TooCoarse
+from suffice.auditing.ties import untied
+from suffice.constraints.formula import Gate
 from suffice.constraints.syntax import Line, Statement
 from suffice.constraints.theory import Theory
+from suffice.counting.formulas import scope
 from suffice.counting.spaces import Sample
 from suffice.errors import SufficeError
 from suffice.reasoning import kinds
@@ -52,6 +56,16 @@ class Claims(Core):
         if not isinstance(read, Ranking):
             if k is not None:
                 raise SufficeError("k cuts attributions. A rule or a list of features is taken whole.")
+            # A reason's own bounds say nothing that the space does not.
+            bounded = decision.oracle.limits(decision.rivals)
+            idle = [
+                formula
+                for formula in untied(read.conditions)
+                if len(scope(formula)) == 1
+                and scope(formula)[0] in bounded
+                and not boxes(theory, [Gate("not", (formula,))])
+            ]
+            read = replace(read, conditions=[own for own in read.conditions if read.text is None or own not in idle])
             return Posed(decision, question, read, self._sample, None, None)
         stopped = None
         if k is None:

@@ -18,8 +18,9 @@ from suffice.constraints.formula import bind
 from suffice.constraints.syntax import Compare, Is, Member, atoms, names, read_constraints
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError, Undecided, suggestion
+from suffice.reasoning.beyond import opened, resting
 from suffice.reasoning.classes import forcing
-from suffice.reasoning.examples import shortened
+from suffice.reasoning.examples import commonplace, shortened
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.question import Question
@@ -34,6 +35,10 @@ class _Exclusion(Decision):
     """A row that stands for not getting one class."""
 
     excluded: int = 0
+
+    @property
+    def rivals(self) -> tuple[int, ...]:
+        return (self.excluded,)
 
     def question(self) -> Question:
         question = Decision.question(self)
@@ -93,14 +98,11 @@ class Classes(Core):
     def breaks(self, first: Reason | str, second: Reason | str, *, time_limit: float | None = TIME_LIMIT) -> Clash:
         """Whether no feasible row meets both. Each is a reason, or conditions in the constraint language."""
         deadline = time.monotonic() + read_seconds(time_limit)
-        oracle = self._feasible
         for reason in (given for given in (first, second) if isinstance(given, Reason)):
             if _values(reason._decision.oracle.theory.space) != _values(self._space):
                 raise SufficeError("That reason is about other columns or categories. Give its conditions as text.")
-            oracle = oracle.around(reason._decision.row.point)
-        theory = oracle.theory
-        rows = self._feasible_rows(theory)
-        row = theory.solver(tuple(rows[0].tolist()) if len(rows) else None)
+        theory = self._theory
+        row = theory.solver(commonplace(self._space))
         literals = [*self._conditions(row, theory, first), *self._conditions(row, theory, second)]
         try:
             point = row.find(literals, deadline)
@@ -131,21 +133,24 @@ class Classes(Core):
         space = "; ".join(filter(None, [oracle.theory.summary, oracle.reading.caveat]))
         noun = "counterexample" if negated else "global explanation"
         # Other ways to widen the same conditions are not listed.
-        ending = (
-            f"no other row {'avoids' if negated else 'gets'} {self._labels[label]}" if wide else "there are no more"
-        )
+        bounded = " within the data's bounds" * (oracle.theory.summary != oracle.unbounded.summary)
+        ending = f"no other row{bounded} {'avoids' if negated else 'gets'} {self._labels[label]}"
+        ending = ending if wide else f"there are no more{bounded}"
         return Listing(reasons(), clock, seconds, limit, noun, {"prediction": to_json(name), "space": space}, ending)
 
     def _feasible_rows(self, theory: Theory) -> Floats:
-        if self._data is None:
+        if self._data is None or not self._data.typical:
             return np.empty((0, len(self._space)))
         points, accepted = theory.space.read_all(self._data, strict=False)
-        feasible: Floats = points[accepted][theory.hold(points[accepted])]
+        points = points[accepted]
+        feasible: Floats = points[theory.hold(points)]
         return feasible
 
     def _conditions(self, row: SymbolicRow, theory: Theory, given: Reason | str) -> list[int]:
         if isinstance(given, Reason):
-            return row.assumptions(given._box)
+            oracle, rivals = given._decision.oracle, given._decision.rivals
+            bounds = resting(oracle, rivals, given._box)
+            return row.assumptions([bounds.get(at, span) for at, span in enumerate(opened(oracle, rivals, given._box))])
         if not isinstance(given, str):
             raise SufficeError(f"Expected a reason, or conditions as text, not {type(given).__name__}.")
         lines = read_constraints([given])

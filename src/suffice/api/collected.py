@@ -2,11 +2,6 @@
 
 import dataclasses
 import os
-import pickle
-import tempfile
-import threading
-import weakref
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -18,8 +13,7 @@ from suffice.api.records import Asking, Entry, Refusal
 from suffice.api.results import Reason
 from suffice.runs import digests, exports, parcels
 from suffice.runs.files import Record, Summary
-
-_IN_MEMORY = 4_000_000  # bytes of results, beyond which they wait in a temporary file
+from suffice.spool import Spool
 
 
 def packed(tool: records.Tool, entry: Entry) -> bytes:
@@ -42,24 +36,20 @@ class Results(Sequence[Reason | Refusal]):
         self, explainer: Core, asking: Asking, extra: list[str], index: Any, results: Iterable[tuple[Entry, bytes]]
     ) -> None:
         self._explainer, self._asking, self._extra, self._index = explainer, asking, extra, index
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._ends, self._lock = array("q", [0]), threading.Lock()
         self._uses: Counter[str] = Counter()
         self.summary = Summary()
-        for entry, raw in results:
-            pickle.dump((entry, raw), self._file)  # the row too, as the caller may change the table
-            self._ends.append(self._file.tell())
+        self._spool = Spool(results)  # with each row, as the caller may change the table
+        for _, raw in self._spool:
             result = unpack(explainer, raw)
             self.summary.add(isinstance(result, Refusal), result.complete)
             self._uses.update(result.features or ())
 
     def __reduce__(self) -> Any:
-        stored = list(map(self._stored, range(len(self))))
+        stored = list(self._spool)
         return Results, (self._explainer, self._asking, self._extra, self._index, stored)
 
     def __len__(self) -> int:
-        return len(self._ends) - 1
+        return len(self._spool)
 
     @overload
     def __getitem__(self, index: int) -> Reason | Refusal: ...
@@ -112,10 +102,5 @@ class Results(Sequence[Reason | Refusal]):
         return (records.record(self._explainer, asking, *self._load(number)) for number in numbers)
 
     def _load(self, number: int) -> tuple[Entry, Reason | Refusal]:
-        entry, raw = self._stored(number)
+        entry, raw = self._spool[number]
         return entry, unpack(self._explainer, raw)
-
-    def _stored(self, number: int) -> Any:
-        with self._lock:
-            self._file.seek(self._ends[number])
-            return pickle.loads(self._file.read(self._ends[number + 1] - self._ends[number]))

@@ -12,6 +12,7 @@ import numpy as np
 from suffice.api.answers import answer
 from suffice.api.results import Check, Decision, Reason
 from suffice.api.smallest import read_costs, smallest_answer
+from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import Line, read_constraints
 from suffice.constraints.theory import Theory
@@ -55,10 +56,12 @@ class Core:
         missing: bool = True,
         *,
         labels: Sequence[Hashable] | Mapping[Any, Hashable] | None = None,
+        missing_value: float | None = None,
     ) -> None:
         lines = read_constraints(constraints)
         table = None if data is None else read_frame(data)
-        self._prepare(load(model, Options(threshold, table)), lines, table, threshold, bool(missing), labels)
+        loaded = load(model, Options(threshold, table, missing_value=missing_value))
+        self._prepare(loaded, lines, table, threshold, bool(missing), labels)
         if table is not None:
             check_frame(self._reading, self._theory, table, data)
 
@@ -143,6 +146,7 @@ class Core:
         chosen = kind_named(kind)
         positions = sorted(self._space.positions(features.features if isinstance(features, Reason) else features))
         decision = self._decide(row, chosen, time_limit)
+        self._heed_class(features, decision)
         question = decision.question()
         try:
             fault = kinds.fault(question, chosen, positions)
@@ -153,6 +157,10 @@ class Core:
             start, order = Progress(fault.better), self._order(chosen, None)
             better = answer(decision, question, chosen, start, order, reword=True, wide=False)
         return Check(decision, chosen, positions, fault, better, None)
+
+    def _heed_class(self, given: object, decision: Decision) -> None:
+        if isinstance(given, Reason):
+            heed_class(given.prediction, self._labels, decision.label)
 
     def _decide(self, row: Any, kind: Kind, time_limit: float | None) -> Decision:
         seconds = read_seconds(time_limit)

@@ -106,6 +106,7 @@ def measured(decision: Decision, population: Population, claim: Claim, settings:
         confidence=1 - settings.delta if found.fraction is None and found.value is not None else 1.0,
         epsilon=settings.epsilon if found.method == "approximate counting" else None,
         rows=found.rows,
+        hashed=found.hashed,
         sufficient=sufficient,
         space=space,
         measure=measure,

@@ -45,6 +45,7 @@ class Notices(Measures):
         # The last step gets a share of the time of its own, so that a notice has a precision.
         end = question.deadline
         question.deadline -= min(decision.seconds * PROOF_SHARE, TIME_LIMIT)
+        self._heed_class(reason, decision)
         proved = self._proved(decision, question, over, reason)
         importance = decision.oracle.reading.importance
         candidates = sorted(self._space.positions(proved.features), key=lambda position: -importance[position])
@@ -54,7 +55,8 @@ class Notices(Measures):
         precision = measured(decision, population, claim, settings)
         values = {self._space.names[position]: plain(decision.row.values[position]) for position in chosen.ranked}
         stopped = chosen.stopped or precision.stopped or proved._stopped
-        return Notice(values, precision, proved, chosen.best, stopped)
+        bounds = decision.bounds(question.box(chosen.ranked)) if precision.sufficient else ()
+        return Notice(values, precision, proved, chosen.best, stopped, bounds)
 
     def _proved(
         self, decision: Decision, question: Question, over: str, given: Reason | Iterable[str] | None

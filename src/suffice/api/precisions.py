@@ -7,10 +7,12 @@ from fractions import Fraction
 from typing import Any
 
 from suffice.api import display
-from suffice.api.results import Reason
+from suffice.api.results import Reason, provided
 from suffice.errors import counted
-from suffice.space.conditions import quote_name, quote_value
+from suffice.space.conditions import Condition, quote_name, quote_value
 from suffice.tables.values import is_missing, to_json
+
+_HASHED = " (exact up to Ganak's hashing)"
 
 
 def percent(share: float, rounding: Any = round) -> str:
@@ -45,6 +47,7 @@ class Precision:
     space: str
     measure: str
     stopped: str | None
+    hashed: bool = False  # whether Ganak made the count, which trusts hashes and so can very rarely be wrong
 
     @property
     def exact(self) -> bool:
@@ -56,7 +59,7 @@ class Precision:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as values that JSON can hold."""
-        names = "over value low high method exact confidence epsilon rows sufficient space measure"
+        names = "over value low high method exact hashed confidence epsilon rows sufficient space measure"
         head = {"prediction": to_json(self.prediction), "features": list(self.features), "complete": self.complete}
         return head | {name: getattr(self, name) for name in names.split()}
 
@@ -69,7 +72,7 @@ class Precision:
         if self.method == "data":
             return f"{percent(self.value)} of the {counted(self.rows or 0, 'matching row')} of the data{cut}"
         if self.exact:
-            return f"{percent(self.value)}, by {self.method}{cut}"
+            return f"{percent(self.value)}, by {self.method}{_HASHED * self.hashed}{cut}"
         how = f"sampling {counted(self.rows, 'row')}" if self.rows else f"{self.method} (epsilon {self.epsilon:g})"
         bounds = f"{percent(self.low, math.floor)} to {percent(self.high, math.ceil)}"
         return f"about {percent(self.value)} ({bounds} with {percent(self.confidence)} confidence), by {how}{cut}"
@@ -98,6 +101,7 @@ class Notice:
     reason: Reason  # the proved reason that they come from
     best: bool  # whether every choice from that reason was tried, and counted exactly
     stopped: str | None
+    bounds: tuple[Condition, ...] = ()  # the limits from the data on which a proof for these values rests
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -124,6 +128,7 @@ class Notice:
             "complete": self.complete,
             "values": {name: to_json(value) for name, value in self.values.items()},
             "sufficient": self.sufficient,
+            "rule_bounds": [bound.to_dict() for bound in self.bounds],
             "best": self.best,
             "precision": self.precision.to_dict(),
             "reason": self.reason.to_dict(),
@@ -132,9 +137,9 @@ class Notice:
     def __str__(self) -> str:
         lines = [f"Main reasons for {self.prediction}:", *_ranked(list(self.values.items()))]
         if not self.values:
-            lines = [f"No reason is needed: every row of the space gets {self.prediction}."]
+            lines = [f"No reason is needed: every row of the space gets {self.prediction}{provided(self.bounds)}."]
         elif self.sufficient:
-            lines.append(f"Proved: every row with these values gets {self.prediction}.")
+            lines.append(f"Proved: every row with these values gets {self.prediction}{provided(self.bounds)}.")
         else:
             status = "Not sufficient" if self.precision.sufficient is False else "Not proved sufficient"
             whole = counted(len(self.reason.features), "feature")

@@ -1,7 +1,7 @@
 """`protected`: whether some features decided a row's class, directly or through the constraints."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from suffice.api.answers import answer
@@ -10,6 +10,7 @@ from suffice.api.display import text_html
 from suffice.api.results import Decision, Reason, json_row
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError, Undecided, listing
+from suffice.reasoning.beyond import outward
 from suffice.reasoning.examples import example
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress, everything
@@ -39,6 +40,7 @@ class Protection:
     proxies: dict[tuple[str, ...], tuple[str, ...]]
     _point: Point | None = field(compare=False)
     _stopped: str | None
+    _inside: bool = True  # whether the example is within the bounds that the data gives
 
     @property
     def prediction(self) -> Hashable:
@@ -109,6 +111,7 @@ class Protection:
             return [
                 f"Flips: changing only {names} can change the decision, so no reason avoids it.",
                 f"The row gets {other}, not {self.prediction}, with {self._decision.changes(self.example or {})}.",
+                *["That is outside the data's range. Constraints can bound what is possible."] * (not self._inside),
             ]
         steady = f"changing only {names} cannot change the decision ({self.prediction})"
         if self.independent is None:
@@ -124,6 +127,10 @@ class Protection:
         return [f"{title}: {steady}, but every reason {flaw}.", f"By the constraints, {'; '.join(links)}."]
 
 
+def _whole(decision: Decision) -> Decision:
+    return replace(decision, whole=True)
+
+
 class Protected(Core):
     def protected(
         self, row: Any, features: Iterable[str], *, widen: bool = True, time_limit: float | None = TIME_LIMIT
@@ -136,15 +143,22 @@ class Protected(Core):
         question = decision.question()
         others = everything(question).features - set(positions)
         try:
-            if (point := question.counterexample(question.box(others))) is not None:
-                point = example(question, set(range(len(self._space))) - set(positions), point)
-                return Protection(decision, names, True, True, False, None, {}, point, None)
+            for tier, question in enumerate(outward(question, question.rivals, question.box(others))):  # noqa: B020
+                if (point := question.counterexample(question.box(others))) is not None:
+                    point = example(question, set(range(len(self._space))) - set(positions), point)
+                    return Protection(_whole(decision), names, True, True, False, None, {}, point, None, not tier)
         except Undecided as cause:
-            return Protection(decision, names, None, None, None, None, {}, None, str(cause))
+            return Protection(_whole(decision), names, None, None, None, None, {}, None, str(cause))
+        decision = decision.under(question.oracle)
         found: dict[int, set[int]] = {}
         guarded, start = set(positions), None
         implied = independent = stopped = None
         try:
+            # The data's bounds on a number that is tied to a protected one would narrow that in their turn.
+            linked = guarded.union(*map(question.theory.linked, positions))
+            free = question.box(set(range(len(self._space))) - linked)
+            *_, question = outward(question, question.rivals, free)
+            decision = decision.under(question.oracle)
             start = without_proxy(question, guarded, implying(question, guarded), found)
             implied = start is None
             if implied:

@@ -1,8 +1,8 @@
 """A table's rows as a run takes them, and each result as the results file states it."""
 
 import dataclasses
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from suffice.api.protected import Protection
 from suffice.api.questions import Questions
 from suffice.api.results import Reason, json_row
 from suffice.api.why_not import Change
-from suffice.clock import TIME_LIMIT
+from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.errors import RowError, Undecided
 from suffice.models import floats
 from suffice.models.networks import NetworkModel
@@ -123,6 +123,9 @@ def describe(
         "threshold": None if explainer._threshold is None else float(explainer._threshold),
         "constraints": [line.text for line in explainer._lines],
         "missing": explainer._missing,
+        "missing_value": to_json(explainer._model.missing_value),
+        "sparse": data is not None and data.sparse is not None,
+        "beyond_data": True,  # no rule or verdict rests on the data's range without saying so
         "space": explainer._theory.summary + _BOUNDED * isinstance(explainer._model, NetworkModel),
         "features": [_feature(explainer, position) for position in range(len(explainer._space))],
         "extra": list(extra),
@@ -153,14 +156,19 @@ def _feature(explainer: Core, position: int) -> Record:
 def explain(explainer: Core, asking: Asking, entry: Entry) -> Reason | Refusal:
     if entry.fault is not None:
         return Refusal(entry.number, entry.fault)
+    start = time.monotonic()
     options = asking.kind, asking.smallest, asking.order, asking.widen, asking.time_limit
     try:
         reason = explainer.why(entry.values, *options, costs=asking.costs)
     except RowError as error:
         return Refusal(entry.number, str(error))
     if asking.witnesses:
-        with suppress(Undecided):
-            reason.witnesses  # noqa: B018, so that they are built here, in the worker
+        question = reason._decision.question()
+        question.deadline = start + question.seconds
+        try:
+            reason.witnesses = reason._witnesses(question)
+        except Undecided:
+            reason._decision = dataclasses.replace(reason._decision, seconds=0.0)
     return reason
 
 
@@ -182,23 +190,26 @@ def record(explainer: Core, asking: Asking, entry: Entry, result: Reason | Refus
     return fields
 
 
-def further(explainer: Questions, asking: Asking, entry: Entry) -> dict[str, Change | Protection]:
-    """The answers beyond its reason that are asked of a good row."""
+def further(explainer: Questions, asking: Asking, entry: Entry, start: float) -> dict[str, Change | Protection]:
+    """The answers beyond its reason that are asked of a good row, in what is left of its time since `start`."""
+
+    def left() -> float:
+        return max(0.0, start + read_seconds(asking.time_limit) - time.monotonic())
+
     found: dict[str, Change | Protection] = {}
     if asking.why_not:
         held = [*asking.fixed, *(name for name in asking.protected if name in explainer.features)]
-        found["why_not"] = explainer._change(entry.values, fixed=held, time_limit=asking.time_limit)
+        found["why_not"] = explainer._change(entry.values, fixed=held, time_limit=left())
     if asking.protected:
-        found["protected"] = explainer.protected(
-            entry.values, asking.protected, widen=False, time_limit=asking.time_limit
-        )
+        found["protected"] = explainer.protected(entry.values, asking.protected, widen=False, time_limit=left())
     return found
 
 
 def answer(tool: Tool, entry: Entry) -> Record:
     """One row's work, from its cells to its line of the results."""
+    start = time.monotonic()
     result = explain(*tool, entry)
-    more = {} if isinstance(result, Refusal) else further(*tool, entry)
+    more = {} if isinstance(result, Refusal) else further(*tool, entry, start)
     fields = record(*tool, entry, result) | {key: found.to_dict() for key, found in more.items()}
     if (change := fields.get("why_not")) and change["example"]:  # with the row's values as read, not as typed
         change["example"] = fields["values"] | change["changes"]

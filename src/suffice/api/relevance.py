@@ -98,6 +98,8 @@ class Relevance:
                 text = "the model never reads it"
             elif holding and lacking:
                 text = f"in {_set(holding)}, not in {_set(lacking)}"
+            elif position in tally.bounded and not holding:
+                text = "in no reason found, but they rest on its bounds in the data; the constraints can set others"
             elif tally.finished:
                 text = "by the full list of reasons"
             else:

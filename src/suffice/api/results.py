@@ -13,11 +13,12 @@ from suffice.api import display
 from suffice.api.stated import Stated
 from suffice.errors import Undecided, listing
 from suffice.oracles import Oracle
+from suffice.reasoning.beyond import opened, resting
 from suffice.reasoning.examples import example
 from suffice.reasoning.kinds import Fault, Kind
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.question import Question
-from suffice.space import Box, Point, Row
+from suffice.space import Box, Point, Row, Span
 from suffice.space.conditions import Condition, describe, quote_name, show_value
 from suffice.tables.values import plain, to_json
 
@@ -37,6 +38,10 @@ class Decision:
     #: A call that makes the oracle again. It pickles as the explainer does, which the oracle does not.
     origin: Callable[[], Oracle]
     space_note: str = ""
+    whole: bool = False  # whether what is claimed holds beyond any bounds from the data
+
+    def under(self, oracle: Oracle) -> "Decision":
+        return dataclasses.replace(self, oracle=oracle)
 
     def __reduce__(self) -> Any:
         return _restore, (type(self), {part.name: getattr(self, part.name) for part in dataclasses.fields(self)[1:]})
@@ -45,8 +50,22 @@ class Decision:
         return Question(self.oracle, self.row.point, self.label, self.seconds)
 
     @property
+    def rivals(self) -> tuple[int, ...]:
+        return tuple(other for other in range(len(self.labels)) if other != self.label)
+
+    def condition(self, position: int, span: Span) -> Condition:
+        feature, domain = self.oracle.theory.space.features[position], self.oracle.unbounded.domains[position]
+        style = "flag" if isinstance(plain(self.row.values[position]), bool) else feature.style
+        return describe(feature, span, domain, self.row.point[position], style)
+
+    def bounds(self, box: Box) -> tuple[Condition, ...]:
+        """What a proof about a box takes from the data's range."""
+        return tuple(self.condition(*bound) for bound in resting(self.oracle, self.rivals, box).items())
+
+    @property
     def space(self) -> str:
-        return "; ".join(filter(None, [self.oracle.theory.summary, self.space_note, self.oracle.reading.caveat]))
+        theory = self.oracle.unbounded if self.whole else self.oracle.theory
+        return "; ".join(filter(None, [theory.summary, self.space_note, self.oracle.reading.caveat]))
 
     def write(self, point: Point) -> dict[str, Any]:
         return self.oracle.theory.space.write(point, self.row)
@@ -63,6 +82,10 @@ class Decision:
 
 def _restore(family: type[Decision], parts: dict[str, Any]) -> Decision:
     return family(parts["origin"](), **parts)
+
+
+def provided(bounds: Sequence[Condition]) -> str:
+    return f", provided that {' and '.join(map(str, bounds))}" if bounds else ""
 
 
 def json_row(row: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -128,15 +151,13 @@ class Reason(Stated):
     @cached_property
     def conditions(self) -> tuple[Condition, ...]:
         """One condition a feature."""
-        theory, row = self._decision.oracle.theory, self._decision.row
-        conditions = []
-        for position in sorted(self._progress.features):
-            feature = theory.space.features[position]
-            style = "flag" if isinstance(plain(row.values[position]), bool) else feature.style
-            conditions.append(
-                describe(feature, self._box[position], theory.domains[position], row.point[position], style)
-            )
-        return tuple(conditions)
+        box = opened(self._decision.oracle, self._decision.rivals, self._box)
+        return tuple(self._decision.condition(position, box[position]) for position in sorted(self._progress.features))
+
+    @cached_property
+    def bounds(self) -> tuple[Condition, ...]:
+        """For a linear model or a network, the limits from the data on which the proof rests. They are in `rule`."""
+        return self._decision.bounds(self._box)
 
     @cached_property
     def witnesses(self) -> dict[str, dict[str, Any]]:
@@ -144,9 +165,11 @@ class Reason(Stated):
 
         They are built on first use, with the time limit of the call. There are none unless `minimal`.
         """
+        return self._witnesses(self._decision.question())
+
+    def _witnesses(self, question: Question) -> dict[str, dict[str, Any]]:
         if not self.minimal:
             return {}
-        question = self._decision.question()
         contrasts = [question.changed(point) for point in self._counterexamples]
         witnesses = {}
         for position in sorted(self._progress.features):
@@ -200,13 +223,20 @@ class Reason(Stated):
         """A matplotlib figure of the conditions as ranges, over the distribution of `data` if given."""
         decision = self._decision
         row = decision.write(decision.row.point)
-        return display.plot_reason(self.prediction, self.conditions, row, decision.oracle.theory.space, data)
+        return display.plot_reason(
+            self.prediction, (*self.conditions, *self.bounds), row, decision.oracle.theory.space, data
+        )
 
     def _repr_html_(self) -> str:
         row = self._decision.write(self._decision.row.point)
-        return display.reason_html(self.prediction, self.conditions, row, self.text())
+        return display.reason_html(self.prediction, (*self.conditions, *self.bounds), row, self.text())
 
     def _claims(self) -> list[str]:
+        bounded = [
+            f"The bounds on {listing(b.feature for b in self.bounds)} are the data's, and the proof rests on them."
+        ]
+        if not self._progress.features and self.bounds:
+            return [f"Proved: every row within these bounds gets {self.prediction}.", *bounded]
         if not self._progress.features:
             return [f"Proved: no condition is needed, as every row of the space gets {self.prediction}."]
         proved = [f"every row that meets these conditions gets {self.prediction}"]
@@ -218,7 +248,7 @@ class Reason(Stated):
         if self._stopped is not None:
             missed = " or that ".join(open_) or "the conditions are as wide as they can be"
             claims.append(f"Not established, because {self._stopped}: that {missed}.")
-        return claims
+        return claims + bounded * bool(self.bounds)
 
 
 class Check:
@@ -261,6 +291,11 @@ class Check:
     def space(self) -> str:
         return self._decision.space
 
+    @cached_property
+    def bounds(self) -> tuple[Condition, ...]:
+        """For a linear model or a network, the limits from the data within which the features were judged."""
+        return self._decision.bounds(self._decision.question().box(self._features))
+
     @property
     def flaw(self) -> str | None:
         """'insufficient', 'redundant' or 'subsumed', when the check fails."""
@@ -285,6 +320,7 @@ class Check:
             "kind": self.kind,
             "holds": self.holds,
             "flaw": self.flaw,
+            "rule_bounds": [bound.to_dict() for bound in self.bounds],
             "counterexample": json_row(self.counterexample),
             "better": None if self._better is None else self._better.to_dict(),
             "space": self.space,
@@ -300,7 +336,13 @@ class Check:
         elif self._fault is None:
             extras = ["none can be dropped"] * self._kind.minimal + [_MAXIMAL] * self._kind.maximal
             verdict = (
-                "; ".join([f"Holds ({self.kind}): the row's values of {subject} force {self.prediction}", *extras])
+                "; ".join(
+                    [
+                        f"Holds ({self.kind}): the row's values of {subject} force {self.prediction}"
+                        + provided(self.bounds),
+                        *extras,
+                    ]
+                )
                 + "."
             )
         elif self._example is not None:
@@ -313,7 +355,8 @@ class Check:
             assert self._better is not None
             flaw = "not all are needed" if self.flaw == "redundant" else "another reason is more general"
             verdict = (
-                f"Fails ({self.kind}): the row's values of {subject} force {self.prediction}, but {flaw}.\n"
+                f"Fails ({self.kind}): the row's values of {subject} force {self.prediction}"
+                f"{provided(self.bounds)}, but {flaw}.\n"
                 f"A better reason:\n{self._better._layout()}"
             )
         return f"{verdict}\nSpace: {self.space}."

@@ -47,7 +47,11 @@ class SmallestReason(Reason):
         if self.smallest:
             return [f"{claims[0][:-1]}; {claim}.", *claims[1:]]
         bound = f"costs at least {self.lower_bound:.12g}" if self._weighted else f"has at least {self.lower_bound}"
-        return [claims[0], f"Not established, because {self._stopped}: that {claim}. Each {bound}."]
+        return [
+            claims[0],
+            f"Not established, because {self._stopped}: that {claim}. Each {bound}.",
+            *claims[len(claims) - bool(self.bounds) :],
+        ]
 
 
 def read_weights(space: Space, weights: Any, name: str) -> dict[int, float]:

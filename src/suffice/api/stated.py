@@ -26,7 +26,6 @@ class Stated(ABC):
 
         @property
         def kind(self) -> str: ...
-
         @property
         def space(self) -> str: ...
 
@@ -37,9 +36,13 @@ class Stated(ABC):
         def minimal(self) -> bool: ...
 
     @property
+    def bounds(self) -> tuple[Condition, ...]:
+        return ()
+
+    @property
     def rule(self) -> str:
         """The reason on one line. What stands before the arrow is in the constraint language, dates aside."""
-        return f"{' and '.join(map(str, self.conditions)) or 'true'} -> {self.prediction}"
+        return f"{' and '.join(map(str, (*self.conditions, *self.bounds))) or 'true'} -> {self.prediction}"
 
     def to_dict(self, witnesses: bool = False) -> dict[str, Any]:
         """The result as values that JSON can hold."""
@@ -51,6 +54,7 @@ class Stated(ABC):
             "minimal": self.minimal,
             "rule": self.rule,
             "conditions": [condition.to_dict() for condition in self.conditions],
+            "rule_bounds": [bound.to_dict() for bound in self.bounds],
             "proved": " ".join(self._claims()),
             "space": self.space,
         }
@@ -72,7 +76,7 @@ class Stated(ABC):
     def _layout(self) -> str:
         if len(self.rule) <= _LINE:
             return self.rule
-        return "    " + "\nand ".join(map(str, self.conditions)) + f"\n -> {self.prediction}"
+        return "    " + "\nand ".join(map(str, (*self.conditions, *self.bounds))) + f"\n -> {self.prediction}"
 
     @abstractmethod
     def _claims(self) -> list[str]: ...

@@ -2,26 +2,25 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from suffice.api import display
 from suffice.api.precisions import percent
-from suffice.api.results import Decision, Reason, json_row
+from suffice.api.results import Decision, Reason, json_row, provided
 from suffice.auditing.claims import Claim
 from suffice.auditing.counterexamples import Example, example_in
 from suffice.auditing.repair import Mended
 from suffice.errors import Undecided, counted, listing
-from suffice.space.conditions import quote_name
+from suffice.reasoning.question import Question
+from suffice.space.conditions import Condition, quote_name
 from suffice.tables.values import to_json
 
 
 class MendedRule(Reason):
     """A reason that keeps a rule's own conditions, which may be wider than the row's values."""
 
-    @cached_property
-    def witnesses(self) -> dict[str, dict[str, Any]]:
-        question, witnesses = self._decision.question(), {}
+    def _witnesses(self, question: Question) -> dict[str, dict[str, Any]]:
+        witnesses = {}
         for position in sorted(self._progress.features) if self.minimal else ():
             name = question.features[position].name
             try:
@@ -43,6 +42,7 @@ class Findings:
     mended: Mended | None = None
     repaired: Reason | None = None
     stopped: str | None = None
+    bounds: tuple[Condition, ...] = ()
 
 
 class Audit:
@@ -139,6 +139,7 @@ class Audit:
             **{name: getattr(self, name) for name in names.split()},
             "counterexamples": [json_row(row) for row in self.counterexamples],
             "repaired": None if self.repaired is None else self.repaired.to_dict(),
+            "rule_bounds": [bound.to_dict() for bound in self._findings.bounds],
             "added": list(self.added),
             "dropped": list(self.dropped),
             "space": self.space,
@@ -179,7 +180,8 @@ class Audit:
         rest = {True: "and minimal: no condition can be dropped", False: "but redundant: not every condition is needed"}
         undecided = f"but whether it is minimal is undecided, because {self._findings.stopped}"
         minimal = self._findings.minimal
-        return f"Proved sufficient for {self.prediction}, {undecided if minimal is None else rest[minimal]}."
+        proved = f"Proved sufficient for {self.prediction}{provided(self._findings.bounds)}"
+        return f"{proved}, {undecided if minimal is None else rest[minimal]}."
 
     def _evidence(self) -> list[str]:
         lines = []

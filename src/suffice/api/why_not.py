@@ -1,13 +1,13 @@
 """`why_not` and `all_why_not`: what would have to change for another class."""
 
-import numbers
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suffice.api.core import Core
 from suffice.api.display import text_html
@@ -15,16 +15,19 @@ from suffice.api.listing import Listing
 from suffice.api.results import Decision, json_row
 from suffice.api.smallest import read_weights
 from suffice.clock import TIME_LIMIT
-from suffice.errors import SufficeError, Undecided, counted, listing, suggestion
-from suffice.models.trees import TreeModel
-from suffice.reasoning.changes import Changes, Leeway, leeway
+from suffice.constraints.syntax import read_constraints
+from suffice.errors import ConstraintError, RowError, SufficeError, Undecided, counted, listing, suggestion
+from suffice.reasoning.beyond import outward
+from suffice.reasoning.changes import Changes
 from suffice.reasoning.kinds import KINDS
+from suffice.reasoning.leeway import Leeway, Tier, Wish, leeway, reach
 from suffice.reasoning.question import Question
-from suffice.space import Choice, Number, Point
+from suffice.space import Choice, Point
 from suffice.space.conditions import quote_name
-from suffice.space.features import Floats
+from suffice.space.dummies import dummy_groups
 from suffice.tables.values import plain, to_json
 
+_UNLIKE = "Only values unlike the data's would do."
 _DISTANCES = ("count", "scaled")
 
 
@@ -54,10 +57,13 @@ class Change:
         optimal: bool = False,
         bound: float | None = None,
         stopped: str | None = None,
+        typical: bool = True,
     ) -> None:
         """Without a `measure`, the features are only known to be minimal, and the row is brought nearer on demand."""
         self._decision, self._leeway, self._measure, self._given = decision, leeway, measure, answer
         self._optimal, self._bound, self._stopped = optimal, bound, stopped
+        #: False when only values unlike the data's would do.
+        self.typical = typical
 
     @property
     def prediction(self) -> Hashable:
@@ -144,6 +150,7 @@ class Change:
             "changes": json_row(self.changes),
             "example": json_row(self.example),
             "optimal": self.optimal,
+            "typical": self.typical,
             "nearest": self.nearest,
             "scaled_distance": self.scaled_distance,
             "lower_bound": self.lower_bound,
@@ -153,7 +160,7 @@ class Change:
 
     def __str__(self) -> str:
         rule = [self.rule] * (self._answer.point is not None)
-        return "\n".join([*rule, *self._claims(), f"Space: {self.space}."])
+        return "\n".join([*rule, *self._claims(), *[_UNLIKE] * (not self.typical), f"Space: {self.space}."])
 
     __repr__ = __str__
     _repr_html_ = text_html
@@ -170,7 +177,9 @@ class Change:
             return self._given
         changes = Changes(self._decision.question(), self._leeway)
         changes.refine(self._given.point)
-        return _Answer.of(changes)
+        with suppress(Undecided):
+            return _Answer.of(changes)
+        return _Answer(None)
 
     def _claims(self) -> list[str]:
         goal = " or ".join(str(self._decision.labels[label]) for label in self._leeway.classes) or "another class"
@@ -224,8 +233,8 @@ class WhyNot(Core):
             distance: "count" asks for the fewest features, and then the nearest row. "scaled" asks
                 for the nearest row, however many features that takes.
             scales: For some numbers, the change that counts as 1. By default, their range.
-            reportable: Whether to rule out blanked values, unknown categories, and fractions in
-                columns of whole numbers.
+            reportable: Whether to rule out blanked values and unknown categories, and to prefer values
+                like the data's.
         """
         change = self._change(row, to, fixed, only_rise, only_fall, distance, scales, reportable, time_limit)
         return None if change.complete and change.example is None else change
@@ -249,14 +258,22 @@ class WhyNot(Core):
         The options are those of `why_not` and `all_why`. With `reportable=False` and nothing else
         restricted, these and the reasons of kind "axpc" are each other's minimal hitting sets.
         """
-        decision, question, allowed = self._leeway(row, to, fixed, only_rise, only_fall, scales, reportable, time_limit)
+        decision, wish = self._wish(row, to, fixed, only_rise, only_fall, scales, reportable, time_limit)
+        about = {"prediction": to_json(self._labels[decision.label]), "space": replace(decision, whole=True).space}
+        clock, found = SimpleNamespace(deadline=0.0), False
 
         def changes() -> Iterator[Change]:
-            for point in Changes(question, allowed).all_minimal(shortest_first):
-                yield Change(decision, allowed, None, _Answer(point))
+            nonlocal found
+            for own, question, allowed, typical in self._tiers(decision, wish, reportable):
+                question.deadline = clock.deadline
+                for point in Changes(question, allowed).all_minimal(shortest_first):
+                    about["space"], found = own.space, True
+                    yield Change(own, allowed, None, _Answer(point), typical=typical)
+                    question.deadline = clock.deadline
+                if found:
+                    return
 
-        about = {"prediction": to_json(self._labels[decision.label]), "space": decision.space}
-        return Listing(changes(), question, decision.seconds, limit, "minimal change", about)
+        return Listing(changes(), clock, decision.seconds, limit, "minimal change", about)
 
     def _change(
         self,
@@ -273,17 +290,25 @@ class WhyNot(Core):
         """Like `why_not`, but an impossible change is a result too, for commands and reports to print."""
         if distance not in _DISTANCES:
             raise SufficeError(f"There is no distance {distance!r}.{suggestion(distance, _DISTANCES)}")
-        decision, question, allowed = self._leeway(row, to, fixed, only_rise, only_fall, scales, reportable, time_limit)
-        if decision.label in allowed.classes:
-            return Change(decision, allowed, distance, _Answer(question.point, 0.0, True), True, 0)
-        changes, stopped = Changes(question, allowed, by_count=distance == "count"), None
+        decision, wish = self._wish(row, to, fixed, only_rise, only_fall, scales, reportable, time_limit)
+        nothing, stopped = Leeway(wish.classes, [], {}, []), None
+        if decision.label in wish.classes:
+            return Change(decision, nothing, distance, _Answer(decision.row.point, 0.0, True), True, 0)
         try:
-            changes.solve()
+            for own, question, allowed, typical in self._tiers(decision, wish, reportable):
+                changes, stopped = Changes(question, allowed, by_count=distance == "count"), None
+                try:
+                    changes.solve()
+                except Undecided as cause:
+                    stopped = str(cause)
+                if changes.best is not None:
+                    answer = _Answer.of(changes)
+                    return Change(own, allowed, distance, answer, changes.optimal, changes.bound, stopped, typical)
         except Undecided as cause:
-            stopped = str(cause)
-        return Change(decision, allowed, distance, _Answer.of(changes), changes.optimal, changes.bound, stopped)
+            stopped = stopped or str(cause)
+        return Change(replace(decision, whole=True), nothing, distance, _Answer(None), False, 0, stopped)
 
-    def _leeway(
+    def _wish(
         self,
         row: Any,
         to: Any,
@@ -293,7 +318,7 @@ class WhyNot(Core):
         scales: Mapping[str, float] | None,
         reportable: bool,
         time_limit: float | None,
-    ) -> tuple[Decision, Question, Leeway]:
+    ) -> tuple[Decision, Wish]:
         held, rise, fall = (self._known(names)[0] for names in (fixed, only_rise, only_fall))
         for feature in (self._space.features[position] for position in (*rise, *fall)):
             if isinstance(feature, Choice) and feature.values and not feature.numeric:
@@ -302,14 +327,11 @@ class WhyNot(Core):
         if min(units.values(), default=1) < 1e-100:
             raise SufficeError("A scale must be above 0 (1e-100 at least). To hold a feature, list it as fixed.")
         decision = self._decide(row, KINDS["axpc"], time_limit)
-        question = decision.question()
         several = isinstance(to, Collection) and not isinstance(to, str | bytes) and getattr(to, "ndim", None) != 0
         targets = to if several and not (isinstance(to, tuple) and to in self._labels) else [to]
-        classes = question.rivals if to is None else tuple(sorted(set(map(self._class, targets))))
+        classes = decision.rivals if to is None else tuple(sorted(set(map(self._class, targets))))
         if not classes and to is not None:
             raise SufficeError("to needs at least one class.")
-        whole = self._whole_columns if reportable else None
-        allowed = leeway(question, classes, {*held, *rise}, {*held, *fall}, whole, units)
         limits = [
             f"{words}: {listing([quote_name(self._space.names[position]) for position in positions], most=100)}"
             for words, positions in (("fixed", held), ("may only rise", rise), ("may only fall", fall))
@@ -317,43 +339,60 @@ class WhyNot(Core):
         ]
         limits += ["changes only to values that can be reported"] * bool(reportable)
         note = "; ".join(filter(None, [decision.space_note, *limits]))
-        return replace(decision, space_note=note), question, allowed
+        return replace(decision, space_note=note), Wish(classes, {*held, *rise}, {*held, *fall}, units)
+
+    def _tiers(
+        self, decision: Decision, wish: Wish, reportable: bool
+    ) -> Iterator[tuple[Decision, Question, Leeway, bool]]:
+        """Ever looser searches, each with whether it keeps to typical values. May end in `Undecided`."""
+        first = decision.question()
+        tiers = [Tier.WHOLE, Tier.REPORTABLE] if reportable else [Tier.ANY]
+        tiers = [Tier.TYPICAL] * (reportable and self._data is not None and self._data.typical) + tiers
+        for tier in tiers:
+            own, question = decision, first
+            if tier <= Tier.WHOLE and self._grouped is not None:
+                with suppress(RowError):  # the row itself may break a group
+                    own = self._grouped._decide(tuple(decision.row.values), KINDS["axpc"], decision.seconds)
+                    own = replace(own, space_note=decision.space_note)
+                    question = own.question()
+                    question.deadline = first.deadline
+            try:
+                for wider in (
+                    [question] if tier == Tier.TYPICAL else outward(question, wish.classes, reach(question, wish))
+                ):
+                    typical = tier == tiers[0] and (wider is question or not self._data)
+                    words = {Tier.TYPICAL: "like the data's", Tier.WHOLE: "that are whole where the column is"}.get(
+                        tier
+                    )
+                    note = "; ".join(filter(None, [own.space_note, words and f"among values {words}"]))
+                    yield replace(own.under(wider.oracle), space_note=note), wider, leeway(wider, wish, tier), typical
+            except Undecided:
+                if tier == tiers[-1]:
+                    raise
 
     @cached_property
-    def _whole_columns(self) -> frozenset[int]:
-        """The numbers of a whole type, and those that are whole all through the data, as a gap makes them floats.
-
-        Where there is no data, a tree model's own thresholds tell.
-        """
-        whole, data, names = set(), self._data, self._space.names
-        keys = data.keys_for(names) if data is not None and data.typical else ()
-        split = self._model.columns if isinstance(self._model, TreeModel) else ()
+    def _grouped(self) -> Core | None:
+        """This explainer with the data's groups of dummies as constraints, if it has any."""
+        if self._data is None or not self._data.typical:
+            return None
+        points, accepted = self._space.read_all(self._data, strict=False)
         for position, feature in enumerate(self._space.features):
-            if not isinstance(feature, Number):
-                continue
-            if feature.style != "decimal":
-                whole.add(position)
-            elif data is not None and keys:
-                if _all_whole(data.columns[keys[position]]):
-                    whole.add(position)
-            elif position < len(split) and _cut_as_whole(feature, split[position].cuts):
-                whole.add(position)
-        return frozenset(whole)
-
-
-def _all_whole(column: NDArray[Any]) -> bool:
-    given = [value for value in column if isinstance(value, numbers.Real)] if column.dtype == object else column
-    values = np.asarray(given, dtype=float)
-    finite = values[np.isfinite(values)]
-    return bool(finite.size and (finite == np.floor(finite)).all())
-
-
-def _cut_as_whole(feature: Number, cuts: Floats) -> bool:
-    """Whether each threshold is at a whole number or midway between two, and whole numbers reach every cell.
-
-    If the guess is wrong, a change is then longer than it need be, but none is lost.
-    """
-    cuts = cuts[np.abs(cuts) < 1e30]
-    if feature.exact or not cuts.size or (np.abs(2 * cuts - np.round(2 * cuts)) > 1e-2).any():
-        return False
-    return all(np.ceil(low) <= high for low, high, _ in map(feature.span, range(feature.size - 1)))
+            if isinstance(feature, Choice):  # its codes become values, or else something that is no flag
+                values = [*feature.values, 2, 2] if feature.numeric else [2] * feature.size
+                points[:, position] = np.array(values, dtype=float)[points[:, position].astype(int)]
+        lines = []
+        for positions, full in dummy_groups(self._space.names, points[accepted]):
+            names = [quote_name(self._space.names[position]) for position in positions]
+            if not self._theory.linked(positions[0]).issuperset(positions[1:]):
+                lines += [*(f"{name} in {{0, 1}}" for name in names), f"{' + '.join(names)} {'==' if full else '<='} 1"]
+        if not lines:
+            return None
+        grouped = Core.__new__(type(self))
+        implied = [replace(line, implied=True) for line in read_constraints(lines)]
+        try:
+            grouped._prepare(
+                self._model, [*self._lines, *implied], self._data, self._threshold, self._missing, self._labels
+            )
+        except ConstraintError:
+            return None
+        return grouped

@@ -132,7 +132,7 @@ def example_in(question: Question, box: Box) -> Point | None:
             up = found > polished
             whole = [float(math.ceil(found) if way else math.floor(found)) for way in (up, not up)]
             rounded = chain.from_iterable(zip(roundings(found, up), roundings(found, not up), strict=True))
-            for value in (polished, *whole * (feature.style != "decimal"), *rounded):
+            for value in (polished, *whole * feature.whole, *rounded):
                 trial = (*values[:position], value, *values[position + 1 :])
                 feasible = feature.holds(span, value) and question.theory.holds(trial)
                 if feasible and question.oracle.reading.classify(trial) != question.label:

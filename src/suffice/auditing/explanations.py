@@ -11,10 +11,11 @@ from suffice.auditing import attributions
 from suffice.auditing.anchors import read_anchor
 from suffice.auditing.attributions import Subject
 from suffice.auditing.claims import Claim, Ranking, holding
-from suffice.auditing.rules import read_rule
+from suffice.auditing.rules import heed_class, read_rule
 from suffice.constraints.theory import Theory
-from suffice.errors import SufficeError
+from suffice.errors import SufficeError, listing
 from suffice.tables.table import read_frame
+from suffice.tables.values import is_missing
 
 
 def read_explanation(given: Any, subject: Subject, theory: Theory, labels: Sequence[Hashable]) -> Claim | Ranking:
@@ -29,7 +30,14 @@ def read_explanation(given: Any, subject: Subject, theory: Theory, labels: Seque
         table = read_frame(given)
         if len(table) != 1:
             raise SufficeError(f"A table of attributions must hold one row, not {len(table):,}.")
-        given = [(name, column[0]) for name, column in table.columns.items()]
+        found = set(subject.locate(list(table.columns), len(table.columns), ordered=False))
+        needed = {position for _, position in subject.derived} or set(range(space.inputs))
+        if lacking := [space.names[position] for position in sorted(needed - found)]:
+            raise SufficeError(
+                f"The attributions have no column for {listing(map(repr, lacking))}. "
+                "Give one for each feature, empty where the tool did not rank it."
+            )
+        given = [(name, column[0]) for name, column in table.columns.items() if not is_missing(column[0])]
     elif hasattr(given, "exp_map"):
         return read_anchor(given, subject, theory)
     elif hasattr(given, "local_exp"):
@@ -37,7 +45,9 @@ def read_explanation(given: Any, subject: Subject, theory: Theory, labels: Seque
     elif hasattr(given, "base_values"):
         return attributions.read_shap(given, subject)
     elif hasattr(given, "conditions"):  # a reason, perhaps of another model
-        return read_rule(" and ".join(map(str, given.conditions)) or "true", subject, theory)
+        claim = read_rule(" and ".join(map(str, (*given.conditions, *given.bounds))) or "true", subject, theory)
+        heed_class(given.prediction, labels, subject.label)
+        return claim
     elif isinstance(given, Mapping):
         given = list(given.items())
     elif hasattr(given, "tolist") and np.asarray(given := given.tolist()).dtype.kind == "f" and given != []:

@@ -9,7 +9,8 @@ from typing import TypeAlias
 from suffice.constraints.formula import Formula, Gate, Whole, Within
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
-from suffice.oracles import Oracle, Reading, Search
+from suffice.oracles import Oracle, Search
+from suffice.oracles.contract import WholeSpace
 from suffice.reasoning.question import Question
 from suffice.space import Box, Choice, Feature, Interval, Number, Point, Span
 from suffice.space.features import MISSING
@@ -114,29 +115,15 @@ def _union(feature: Feature, spans: list[Span]) -> list[Span]:
 
 def within(question: Question, box: Box) -> Question:
     """The same question, with the same deadline, about only the rows of a box."""
-    inner = Question(_Inside(question.oracle, box), question.point, question.label, question.seconds)
-    inner.deadline = question.deadline
-    return inner
+    return question.under(_Inside(question.oracle, box))
 
 
-@dataclass(frozen=True)
-class _Inside:
-    oracle: Oracle
-    box: Box
-
-    @property
-    def reading(self) -> Reading:
-        return self.oracle.reading
-
-    @property
-    def theory(self) -> Theory:
-        return self.oracle.theory
-
-    def around(self, point: Point) -> "_Inside":
-        return self
+class _Inside(WholeSpace):
+    def __init__(self, oracle: Oracle, box: Box) -> None:
+        self._oracle, self._box, self.reading, self.theory = oracle, box, oracle.reading, oracle.theory
 
     def search(self, near: Point) -> "_InsideSearch":
-        return _InsideSearch(self.oracle.search(near), self.theory.space.features, self.box)
+        return _InsideSearch(self._oracle.search(near), self.theory.space.features, self._box)
 
 
 @dataclass(frozen=True)

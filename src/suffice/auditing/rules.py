@@ -71,8 +71,19 @@ def read_rule(text: str, subject: Subject, theory: Theory, labels: Sequence[Hash
             raise NotMet(f"The row does not meet the rule{because}.\n  {line.text}")
         conditions += [formula] * bool(named)
     if concluded != label:
-        raise Disproved(f"The rule says {labels[concluded]}, but the row meets it and gets {labels[label]}.")
+        heed_class(labels[concluded], labels, label)
     return Claim(conditions, "rule", line.text)
+
+
+def heed_class(stated: Hashable, labels: Sequence[Hashable], label: int) -> None:
+    """Refuses a reason for any class but the row's."""
+    if stated == labels[label] or (stated not in labels and str(stated) == str(labels[label])):
+        return
+    if stated not in labels:
+        raise SufficeError(
+            f"The reason is for the class {stated!r}, which the model lacks.{suggestion(stated, labels)}"
+        )
+    raise Disproved(f"The rule says {stated}, but the row meets it and gets {labels[label]}.")
 
 
 def _without_class(text: str, labels: Sequence[Hashable], label: int, space: Space) -> tuple[str, int]:

@@ -41,7 +41,4 @@ def under_ties(question: Question, conditions: Sequence[Formula]) -> Question:
     if not lines:
         return question
     reading = question.oracle.reading
-    oracle = reading.under(Theory(reading.space, [*question.theory.lines, *lines])).around(question.point)
-    inner = Question(oracle, question.point, question.label, question.seconds)
-    inner.deadline = question.deadline
-    return inner
+    return question.under(reading.under(Theory(reading.space, [*question.theory.lines, *lines])).around(question.point))

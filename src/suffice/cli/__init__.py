@@ -60,10 +60,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # whatever the locale, as on Windows with output to a file
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        build()(args=arguments, prog_name="suffice")
+        try:
+            build()(args=arguments, prog_name="suffice")
+        finally:
+            sys.stdout.flush()
     except SufficeError as error:
         print(f"suffice: {error}", file=sys.stderr)
         sys.exit(2)
-    except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try it again at its exit
+        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has had enough
+            sys.exit(1)
+        print(f"suffice: Cannot write {error.filename or 'the output'}: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(2)

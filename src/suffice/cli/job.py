@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,16 +17,16 @@ from suffice.api import records
 from suffice.api.records import Entry, Refusal
 from suffice.cli.options import Source, split
 from suffice.constraints import syntax
-from suffice.errors import RowError, counted, suggestion
+from suffice.errors import RowError, counted
 from suffice.explainer import Explainer
 from suffice.models.loading import load
 from suffice.models.model import Model, Options
 from suffice.models.rules import RuleModel
-from suffice.space import Column
-from suffice.tables.files import TABLE_SUFFIXES, Sheet, Text
-from suffice.tables.table import NULLABLE, SINGLE, Table
-from suffice.tables.text import Types, joined, typed, whole
-from suffice.tables.values import parse_number
+from suffice.spool import Spool
+from suffice.tables.files import TABLE_SUFFIXES, Sheet, words
+from suffice.tables.table import NULLABLE, SINGLE, Table, joined
+from suffice.tables.text import Hint, Types, typed
+from suffice.tables.values import column_named, parse_number
 
 _Answer = TypeVar("_Answer")
 
@@ -35,14 +36,23 @@ _SAMPLE = 200_000  # cells of a streamed table that stand in for it as data
 @dataclass(frozen=True)
 class Job:
     explainer: Explainer
-    sheet: Sheet
-    types: Types
-    count: int
+    batches: Spool[tuple[Table, dict[str, list[str]]]]  # each with its other columns as they were typed
+    starts: list[int]  # the number of each batch's first row, and then of all rows
+    encoding: str
+
+    @property
+    def count(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def extra(self) -> list[str]:
+        """The columns that are not features."""
+        return records.split_columns(self.explainer._space, self.batches[0][0])[1]
 
     @cached_property
     def rows(self) -> Table:
         """The whole table, in memory."""
-        return joined([self.types.apply(batch) for batch in self.sheet.batches()])
+        return joined([table for table, _ in self.batches])
 
     def numbers(self, row: int | None) -> range:
         """The rows that `--row` asks for."""
@@ -53,8 +63,8 @@ class Job:
         return range(row, row + 1)
 
     def row(self, number: int) -> dict[str, Any]:
-        if number in self._faults:
-            raise RowError(self._faults[number])
+        if number in self.rows.faults:
+            raise RowError(self.rows.faults[number])
         return {name: column[number] for name, column in self.rows.columns.items()}
 
     def each(
@@ -65,111 +75,98 @@ class Job:
         Among all rows, a bad one is reported and passed over, and the command then ends with status 1.
         """
         numbers, refused = self.numbers(row), 0
-        for start, batch, table in self._batches(numbers):
-            for number in range(max(start, numbers.start), min(start + len(batch), numbers.stop)):
-                try:
-                    if number - start in batch.faults:
-                        raise RowError(batch.faults[number - start])
-                    answer = ask({name: column[number - start] for name, column in table.columns.items()})
-                except RowError as error:
-                    refusal, refused = Refusal(number, str(error)), refused + 1
-                    if row is not None:
-                        raise RowError(str(refusal)) from error
-                    if as_json:
-                        show(number, True, refusal.to_dict, str)
-                    else:
-                        print(f"{refusal}\n", file=sys.stderr, flush=True)
+        for entry in self.entries(numbers):
+            try:
+                if entry.fault is not None:
+                    raise RowError(entry.fault)
+                answer = ask(dict(zip(self.explainer.features, entry.values, strict=True)))
+            except RowError as error:
+                refusal, refused = Refusal(entry.number, str(error)), refused + 1
+                if row is not None:
+                    raise RowError(str(refusal)) from error
+                if as_json:
+                    show(entry.number, True, refusal.to_dict, str)
                 else:
-                    yield number, answer
+                    print(f"{refusal}\n", file=sys.stderr, flush=True)
+            else:
+                yield entry.number, answer
         if refused:
             print(f"{counted(len(numbers), 'row')}: {refused:,} bad.", file=sys.stderr)
             raise Exit(1)
 
     def entries(self, numbers: range) -> Iterator[Entry]:
-        """Some rows, read from the file as they are needed. Other columns are carried as they were typed."""
-        for start, batch, table in self._batches(numbers):
-            carried = {self.types.names[name]: cells for name, cells in batch.columns.items()}
-            for at, entry in enumerate(records.entries(self.explainer._space, table, start)):
-                if entry.number in numbers:
-                    extra = {name: str(carried[name][at]).strip() for name in entry.extra}
-                    yield entry._replace(extra=extra, fault=batch.faults.get(at))
-
-    def _batches(self, numbers: range) -> Iterator[tuple[int, Text, Table]]:
-        """Each batch that holds some of these rows: the number of its first, its text and its values."""
-        start = 0
-        for batch in self.sheet.batches():
-            if numbers.start < start + len(batch):
-                yield start, batch, self.types.apply(batch)
-            start += len(batch)
-            if start >= numbers.stop:
-                return
-        raise RowError(f"{self.sheet.path} changed while it was being read.")
-
-    @property
-    def extra(self) -> list[str]:
-        """The columns that are not features."""
-        return records.split_columns(self.explainer._space, self.types.apply(next(self.sheet.batches())))[1]
-
-    @cached_property
-    def _faults(self) -> dict[int, str]:
-        faults: dict[int, str] = {}
-        start = 0
-        for batch in self.sheet.batches():
-            faults |= {start + position: fault for position, fault in batch.faults.items()}
-            start += len(batch)
-        return faults
+        """Some rows, taken from the spool as they are needed."""
+        for at, (start, stop) in enumerate(pairwise(self.starts)):
+            if start < numbers.stop and numbers.start < stop:
+                table, carried = self.batches[at]
+                for place, entry in enumerate(records.entries(self.explainer._space, table, start)):
+                    if entry.number in numbers:
+                        extra = {name: carried[name][place] for name in entry.extra}
+                        yield entry._replace(extra=extra, fault=table.faults.get(place))
 
 
-def open_job(source: Source, *, streamed: bool = False) -> Job:
-    """Without `data`, the rows give names and types: all of them, or if `streamed` a sample of bounded size."""
-    model, rows, constraints, data, threshold, missing, labels, allow_pickle, categories = source
-    if model.suffix.lower() in TABLE_SUFFIXES and rows.suffix.lower() not in TABLE_SUFFIXES:
-        raise RowError(f"{model} is a table. Give the model first, then the rows.")
-    sheet = Sheet(rows)
-    first = next(sheet.batches())
-    if not len(first):
-        raise RowError(f"{rows} has a header but no rows.")
-    text: Table = first
-    own_types, data_types = sheet.stored(len(first)), None
-    if data is not None:
-        data_sheet = Sheet(data)  # opened once, as it may be a pipe
-        text, data_types = whole(data_sheet), data_sheet.stored()
-    stored, categorical = data_types or own_types or (text, [])
-    if data is not None and data_types is None:  # only the rows show types, and only the data has every value
-        stored = _in_forms(text, stored)
-    for name in split(categories) or ():
-        if name not in text.columns:
-            raise RowError(f"There is no column {name!r}.{suggestion(name, text.columns)}")
-    loaded = load(model, Options(threshold, stored, allow_pickle, categorical=split(categories) or categorical))
-    lines = syntax.read_constraints(constraints)
+def open_job(source: Source) -> Job:
+    """Without `data`, a sample of the rows gives names and types."""
+    if source.model.suffix.lower() in TABLE_SUFFIXES and source.rows.suffix.lower() not in TABLE_SUFFIXES:
+        raise RowError(f"{source.model} is a table. Give the model first, then the rows.")
+    sheet = Sheet(source.rows, source.encoding)
+    data = sheet if source.data == source.rows else None if source.data is None else Sheet(source.data, source.encoding)
+    model, stored = _load(source, sheet, data)
+    if model.named:
+        names = [column.name for column in model.columns]
+        headed = sheet.headed_by(names), data and data.headed_by(names)
+        if headed != (sheet, data):
+            sheet, data = headed
+            model, stored = _load(source, sheet, data, model)
+    lines = syntax.read_constraints(source.constraints)
     mentioned = [name for line in lines for name in syntax.names(line.statement)]
-    columns, named = known_columns(loaded, lines), loaded.named
-    reference = None if data is None else typed(text, columns, named, mentioned)
+    columns, named = hints(model, lines), model.named
+
+    reference = None if data is None else typed(data.whole(), columns, named, mentioned)
     if reference is not None and not named and len(reference.columns) == len(columns):
         columns, named = [replace(c, name=name) for c, name in zip(columns, reference.columns, strict=True)], True
-    types, count = Types(sheet.names, columns, named, mentioned), 0
+    types, starts = Types(sheet.names, columns, named, mentioned), [0]
     for batch in sheet.batches():
         types.learn(batch)
-        count += len(batch)
+        starts.append(starts[-1] + len(batch))
     features = {*mentioned, *(column.name for column in columns)}
-    own = _reference(
-        (_numeric(types.apply(b), columns, named) for b in sheet.batches()), features if streamed else None
-    )
+    others = [name for name in sheet.names if not (named and types.names[name] in features)]
+    batches = Spool((types.apply(b), {types.names[name]: words(b, name) for name in others}) for b in sheet.batches())
+    own = _reference((_numeric(table, columns, named) for table, _ in batches), features)
     if reference is None:
-        reference = replace(own, typical=False)
-    elif loaded.named:  # a constraint may name a column that only the rows have
+        reference = replace(own, typical=False, faults={})
+    elif model.named:  # a constraint may name a column that only the rows have
         extra = {name: _padded(column, len(reference)) for name, column in own.columns.items()}
-        reference = Table(extra | reference.columns, True, reference.categories)
-    explainer = Explainer(loaded, constraints, _in_forms(reference, stored), threshold, missing, labels=split(labels))
-    if own_types is not None and data_types is not None:
-        explainer._space.check_widths(own_types[0])
-    return Job(explainer, sheet, types, count)
+        reference = replace(reference, columns=extra | reference.columns)
+    reference = _in_forms(reference, stored)
+    explainer = Explainer(model, lines, reference, source.threshold, source.missing, labels=split(source.labels))
+    explainer._space.check_forms(own)
+    return Job(explainer, batches, starts, source.encoding)
+
+
+def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None = None) -> tuple[Model, Table]:
+    """The model, and the cells from which it was told its columns' types."""
+    stored = first = next(sheet.batches())
+    if not len(first):
+        raise RowError(f"{source.rows} has a header but no rows.")
+    if data is not None:  # the rows may show types, but only the data has every value
+        stored = data.whole() if data.stated else _in_forms(data.whole(), first)
+    named = split(source.categories) or ()
+    categorical = [column_named(name, stored.columns) for name in named] or [*(stored.categories or first.categories)]
+    stored = replace(stored, categories={name: values for name, values in stored.categories.items() if values})
+    if known is not None and not source.model.is_file():  # a pipe can be read only once
+        return known, stored
+    options = Options(
+        source.threshold, stored, source.allow_pickle,
+        categorical=categorical, missing_value=source.missing_value, rounds=source.rounds,
+    )  # fmt: skip
+    return load(source.model, options), stored
 
 
 def _in_forms(table: Table, stored: Table) -> Table:
     """A table with the columns of 32-bit floats that another has."""
-    columns, forms = dict(table.columns), {}
-    for name in table.columns.keys() & stored.forms.keys():
+    columns, forms = dict(table.columns), dict(table.forms)
+    for name in table.columns.keys() & stored.forms.keys() - forms.keys():
         if own := stored.forms[name] & {SINGLE, NULLABLE}:
             numbers = [parse_number(cell) if isinstance(cell, str) else cell for cell in columns[name].tolist()]
             columns[name] = np.array(numbers, dtype=np.float32 if SINGLE in own else np.float64)
@@ -177,10 +174,18 @@ def _in_forms(table: Table, stored: Table) -> Table:
     return replace(table, columns=columns, forms=forms)
 
 
-def known_columns(model: Model, constraints: list[syntax.Line]) -> Sequence[Column]:
+def hints(model: Model, constraints: list[syntax.Line]) -> list[Hint]:
     """The model's columns and the constraints' own, typed by the lines, so that no stray cell decides."""
+    styled = any(column.style != "decimal" for column in model.columns)
+    columns = {}
+    for own in model.columns:
+        cuts = np.abs(own.cuts[np.abs(own.cuts) < 1e30])
+        fractions = styled and own.kind == "number" and own.style == "decimal"
+        columns[own.name] = Hint(
+            own.name, own.kind, own.categories, fractions, float(np.median(cuts) if cuts.size else 0)
+        )
     if not model.named:
-        return model.columns
+        return list(columns.values())
     lines = [*constraints, *(model.lines if isinstance(model, RuleModel) else ())]
     atoms = [atom for line in lines for atom in syntax.atoms(line.statement)]
     tested: dict[str, list[Any]] = {}  # what each column is compared with
@@ -190,19 +195,18 @@ def known_columns(model: Model, constraints: list[syntax.Line]) -> Sequence[Colu
         elif atom.sign != "==" if isinstance(atom, syntax.Compare) else atom.what != "missing":
             for name in syntax.names(atom):
                 tested.setdefault(name, []).append(0)
-    columns = {column.name: column for column in model.columns}
     for name, values in tested.items():
-        words = tuple(value for value in values if isinstance(value, str))
+        texts = tuple(value for value in values if isinstance(value, str))
         if name in columns and columns[name].kind != "any":
             continue
-        if not words:
-            columns[name] = Column(name)
-        elif any(parse_number(word) is not None for word in words):  # codes, such as "01234"
-            columns[name] = Column(name, "category", words)
+        if not texts:
+            columns[name] = Hint(name, "number")
+        elif any(parse_number(word) is not None for word in texts):  # codes, such as "01234"
+            columns[name] = Hint(name, "category", texts)
     return list(columns.values())
 
 
-def _numeric(table: Table, known: Sequence[Column], named: bool) -> Table:
+def _numeric(table: Table, known: Sequence[Hint], named: bool) -> Table:
     """The table without the words in its columns of numbers, so that one bad row leaves the others' answers alone."""
     names = [column.name for column in known] if named else list(table.columns)
     columns = dict(table.columns)
@@ -213,15 +217,15 @@ def _numeric(table: Table, known: Sequence[Column], named: bool) -> Table:
     return replace(table, columns=columns)
 
 
-def _reference(batches: Iterator[Table], features: set[str] | None) -> Table:
-    """All rows; or the first ones, with each later one that shows a new extreme, type or category of `features`."""
+def _reference(batches: Iterator[Table], features: set[str]) -> Table:
+    """The first rows, with each later one that shows a new extreme, type or category of `features`."""
     parts: list[Table] = []
     seen: set[tuple[str, Any]] = set()
     extremes: dict[tuple[str, int], float] = {}
     cells = 0
     for batch in batches:
         telling = set()
-        for name, column in batch.columns.items() if features is not None else ():
+        for name, column in batch.columns.items():
             if column.dtype != object:
                 shown = {column.dtype.kind: 0}
                 for sign in (1, -1):
@@ -230,10 +234,10 @@ def _reference(batches: Iterator[Table], features: set[str] | None) -> Table:
                         extremes[name, sign] = signed.max()
                         telling.add(int(signed.argmax()))
             else:
-                shown = {value: at for at, value in enumerate(column) if name in (features or ()) and value == value}
+                shown = {value: at for at, value in enumerate(column) if name in features and value == value}
             telling |= {at for value, at in shown.items() if (name, value) not in seen}
             seen |= {(name, value) for value in shown}
-        if features is None or cells < _SAMPLE:
+        if cells < _SAMPLE:
             parts.append(batch)
         elif telling:
             parts.append(replace(batch, columns={name: c[sorted(telling)] for name, c in batch.columns.items()}))

@@ -30,6 +30,20 @@ Categories = Annotated[
     str | None,
     Option("--categories", metavar="A,B", help="The columns that had the category dtype, if a LightGBM model asks."),
 ]
+Encoding = Annotated[
+    str, Option("--encoding", metavar="NAME", help="Of the tables that are text, such as cp1252 or utf-16.")
+]
+Codes = Annotated[
+    str | None, Option("--categories", metavar="A,B", help="Columns of codes, to be read as text with no order.")
+]
+MissingValue = Annotated[
+    float | None,
+    Option("--missing-value", metavar="X", help="The missing= that an XGBoost model had, which its file has lost."),
+]
+Rounds = Annotated[
+    str | None,
+    Option("--rounds", metavar="best|all", help="Which rounds of an XGBoost Booster that stopped early are in use."),
+]
 Protected = Annotated[
     str | None, Option("--protected", metavar="A,B", help="Also test whether these features decided each row.")
 ]
@@ -53,6 +67,9 @@ class Source(NamedTuple):
     labels: Labels = None
     allow_pickle: AllowPickle = False
     categories: Categories = None
+    encoding: Encoding = "utf-8"
+    missing_value: MissingValue = None
+    rounds: Rounds = None
 
 
 def spelt_out(command: Callable[..., None]) -> Callable[..., None]:

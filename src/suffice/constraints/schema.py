@@ -16,9 +16,10 @@ from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Stateme
 from suffice.errors import RowError, counted, fold, suggestion
 from suffice.space import Choice, Column, Feature, Number, Space
 from suffice.space.conditions import quote_name, quote_value
-from suffice.space.features import Style
+from suffice.space.features import Floats, Style
+from suffice.space.habits import MANY, habit_of
 from suffice.tables.table import Table
-from suffice.tables.values import is_missing, plain, spelling
+from suffice.tables.values import is_missing, parse_number, plain, spelling
 
 
 @dataclass
@@ -216,13 +217,21 @@ def _number(column: Column, use: _Uses, values: NDArray[Any] | None, missing: bo
     if use.integer:
         low, high, cuts, style = float(math.ceil(low)), float(math.floor(high)), np.floor(cuts), "whole"
     cuts = np.unique(cuts[(cuts >= low) & (cuts < high)] + 0.0)
-    seen = None
     if values is not None and values.dtype == object:
-        values = np.array([value for value in _present(values) if isinstance(value, numbers.Real)], dtype=float)
-    if values is not None and (finite := values[np.isfinite(values)]).size:
-        seen = float(finite.min()), float(finite.max())
-    exact = column.exact or use.summed
-    return Number(column.name, cuts.tolist(), low, high, missing, use.integer, exact, style, seen)
+        given = (parse_number(value) if isinstance(value, str) else plain(value) for value in values.tolist())
+        values = np.array([value for value in given if isinstance(value, numbers.Real)], dtype=float)
+    habit, exact = None if values is None else habit_of(values), column.exact or use.summed
+    number = Number(column.name, cuts.tolist(), low, high, missing, use.integer, exact, style, habit)
+    number.whole = style != "decimal" or (_cut_as_whole(number, column.cuts) if habit is None else habit.grid.whole)
+    return number
+
+
+def _cut_as_whole(feature: Number, cuts: Floats) -> bool:
+    """Whether each threshold is at a whole number or midway between two, and whole numbers reach every cell."""
+    cuts = cuts[np.abs(cuts) < 1e30]
+    if feature.exact or not cuts.size or (np.abs(2 * cuts - np.round(2 * cuts)) > 1e-2).any():
+        return False
+    return all(np.ceil(low) <= high for low, high, _ in map(feature.span, range(feature.size - 1)))
 
 
 def _categories(
@@ -234,7 +243,8 @@ def _categories(
         known |= dict.fromkeys(value for value in use.values if value in counts or value in listed)
         # A value that differs from a known one only in case or spacing stays unlisted, so that its row is refused.
         folded = set(map(fold, known))
-        given = [value for value in (*listed, *counts) if fold(value) not in folded]
+        # So does one that few rows hold, which the model cannot tell from any other, and which may name a person.
+        given = [value for value, count in counts.items() if count >= MANY and fold(value) not in folded]
         known |= dict.fromkeys(given if typical else ())
     # Where the model lists no categories, a line that sets the domain may introduce some. With
     # neither that nor data to go by, every line may.
@@ -258,8 +268,9 @@ def _categories(
     # Data may order categories by its own rows, and the answer must not depend on that.
     values = (*column.categories, *sorted(list(known)[len(column.categories) :], key=str))
     return Choice(
-        column.name, values, other, missing, column.style, [counts[value] * typical for value in values], column.coded
-    )
+        column.name, values, other, missing, column.style, [counts[value] * typical for value in values], column.coded,
+        unlisted=len(counts.keys() - known.keys()) * typical, partial=column.kind == "any" or not column.listed,
+    )  # fmt: skip
 
 
 def _check_comparable(line: Line, pair: Sequence[tuple[Feature, _Uses]]) -> None:

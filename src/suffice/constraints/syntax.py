@@ -168,6 +168,8 @@ def read_constraints(source: Iterable[object] | str | os.PathLike[str] | None) -
     """Parses a list of lines, or the file at a path."""
     if source is None:
         return []
+    if isinstance(source, list) and all(isinstance(line, Line) for line in source):
+        return source
     origin = ""
     if isinstance(source, str | os.PathLike):
         origin = f"{Path(source).name}, "

@@ -95,6 +95,12 @@ class Theory:
     def holds(self, point: Point) -> bool:
         return all(test(point) for test in self._tests)
 
+    def holds_as_stored(self, point: Point) -> bool:
+        """Whether a point is feasible, also once its numbers are in the data's own width of float."""
+        pairs = zip(self.space.features, point, strict=True)
+        narrow = (float(np.float32(v)) if isinstance(f, Number) and f.single and abs(v) < 3e38 else v for f, v in pairs)
+        return not self._tests or (self.holds(point) and self.holds(tuple(narrow)))
+
     def hold(self, points: Floats) -> NDArray[np.bool_]:
         """Which of many points are feasible."""
         feasible = np.ones(len(points), dtype=bool)
@@ -149,6 +155,8 @@ class Theory:
             text += ", with no missing values"
         elif self.never_missing:
             text += f" (never missing: {', '.join(self.never_missing)})"
+        if self.space.absent == "zero is missing":
+            text += "; rows given as a sparse matrix, whose zeros the model takes for missing"
         if self.space.widths:
             text += f"; numbers given as {' and '.join(self.space.widths)}"
         finite = [f.name for f in features if isinstance(f, Number) and f.exact and f.high == sys.float_info.max]

@@ -50,6 +50,7 @@ class Estimate:
     fraction: Fraction | None = None  # the value, when it is exact
     rows: int | None = None  # how many were drawn, or found in the data
     stopped: str | None = None
+    hashed: bool = False
 
 
 def exactly(method: str, agreeing: int, total: int, rows: int | None = None) -> Estimate:
@@ -65,7 +66,7 @@ def agree(question: Question, points: Floats) -> NDArray[np.bool_]:
     """Which points get the row's class. Raises `Undecided` at the deadline."""
     reading, found = question.oracle.reading, [np.empty(0, dtype=bool)]
     for start in range(0, len(points), _CHUNK):
-        _check_clock(question)
+        question.check_clock()
         chunk = points[start : start + _CHUNK]
         if isinstance(reading, RuleReading):  # whose own predict takes one row at a time
             met = [meets(formula, reading.space, chunk.T, len(chunk)) for formula in reading.formulas]
@@ -81,7 +82,7 @@ def estimate(measure: Measure, settings: Settings) -> Estimate:
     """Counts where that is cheap, and else samples. A sample that is too coarse goes to the model counter."""
     question = measure.question
     try:
-        _check_clock(question)
+        question.check_clock()
         diagram = Diagram(measure, measure.ties, settings.work)
         if settings.method == "sampling":
             return _sample(diagram, settings, settings.delta)
@@ -92,7 +93,7 @@ def estimate(measure: Measure, settings: Settings) -> Estimate:
             if obstacle is not None:
                 raise Undecided(f"there are too many rows to list, and {obstacle}")
             agreeing, others = clauses.weigh(measure, None, settings.delta, settings.seed, question.deadline)
-            return exactly("exact counting", agreeing, agreeing + others)
+            return replace(exactly("exact counting", agreeing, agreeing + others), hashed=True)
         if settings.method == "approximate":
             return _approximate(diagram, settings, settings.delta, question.deadline)
     except Undecided as cause:
@@ -132,7 +133,7 @@ def _count(diagram: Diagram, settings: Settings) -> Estimate | None:
         side = 2 * sum(agrees for _, agrees in reached) < len(reached)
         fewer, weight = [leaf for leaf, agrees in reached if agrees == side], 0
         for leaf in fewer:
-            _check_clock(question)
+            question.check_clock()
             weight += diagram.total(leaf)
         return exactly("exact counting", weight if side else diagram.total() - weight, diagram.total())
     if isinstance(reading, RuleReading) and reading.reads and len(reading.formulas) <= _MOST_RULES:
@@ -157,7 +158,7 @@ def _sample(diagram: Diagram, settings: Settings, delta: float) -> Estimate:
     stopped = None
     try:
         while rows < settings.samples:
-            _check_clock(question)
+            question.check_clock()
             if draws >= _MOST_DRAWS * settings.samples:
                 raise Undecided("too few of the rows drawn meet the constraints")
             count = min(_CHUNK, settings.samples if diagram.loose else settings.samples - rows)
@@ -186,8 +187,3 @@ def _approximate(diagram: Diagram, settings: Settings, delta: float, deadline: f
     found = exactly("approximate counting", value.numerator, value.denominator)
     outward = math.nextafter(float(low), 0.0), math.nextafter(float(high), 1.0)
     return replace(found, low=outward[0], high=outward[1], fraction=None)
-
-
-def _check_clock(question: Question) -> None:
-    if time.monotonic() >= question.deadline:
-        raise Undecided

@@ -125,8 +125,10 @@ class Measure:
 
     def _categories(self, position: int, feature: Choice) -> tuple[Floats, Floats]:
         occurs = feature.listed | self.question.kept[position] | self._lacks(position) * feature.missing_bit
+        occurs |= bool(feature.unlisted) * feature.other_bit
         values = np.array(list(bits(self.question.theory.cells[position] & occurs)), dtype=float)
-        return values, self._allowed(position, values).astype(float)
+        weights = np.where(values == len(feature.values), feature.unlisted or 1, 1.0)
+        return values, np.where(self._allowed(position, values), weights, 0.0)
 
     def _numbers(self, position: int, feature: Number) -> tuple[Floats, Floats | None, Floats]:
         """A value of each atom, its end if the values inside it matter, and its weight."""

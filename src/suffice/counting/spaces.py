@@ -1,6 +1,7 @@
 """The precision of some conditions over one of the four spaces."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,8 @@ class Population:
 
     def precision(self, conditions: Sequence[Formula], settings: Settings) -> tuple[Estimate, str]:
         """The precision, and in words how rows were weighed."""
+        if time.monotonic() >= self.question.deadline:
+            return Estimate(None, stopped=str(Undecided())), ""
         if self.over != "data":
             measure = Measure(self.question, self._data.points if self._data else None, conditions, self.changes)
             return estimate(measure, settings), measure.words

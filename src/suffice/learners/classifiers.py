@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from suffice import outputs
 from suffice.clock import TIME_LIMIT
 from suffice.errors import ModelError, RowError, SufficeError
 from suffice.learners import inputs
@@ -135,12 +136,10 @@ class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Writes the model to a new file, as plain text."""
         raw = self.to_rules().dumps().encode()
         try:
-            with Path(path).open("xb") as file:
+            with outputs.created(Path(path)) as file:
                 file.write(raw)
-        except FileExistsError:
-            raise ModelError(f"{path} exists already, and is never overwritten. Choose another name.") from None
-        except (OSError, ValueError) as error:
-            raise ModelError(f"Cannot write {str(path)!r}: {getattr(error, 'strerror', error)}.") from error
+        except (SufficeError, ValueError) as error:
+            raise ModelError(str(error)) from error
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, overload
 
-from suffice.errors import SufficeError, counted, listing
+from suffice import outputs
+from suffice.errors import counted, listing
 from suffice.samples.sample import numbered
 
 KINDS = {
@@ -78,13 +80,8 @@ class MinedConstraints(Sequence[MinedConstraint]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a new file. An existing one may hold someone's review, so it is never replaced."""
-        try:
-            with open(path, "x", encoding="utf-8") as file:
-                file.write(str(self))
-        except FileExistsError:
-            raise SufficeError(f"{path} exists already. Choose another name.") from None
-        except OSError as error:
-            raise SufficeError(f"Cannot write to {path}: {error.strerror}.") from error
+        with outputs.created(Path(path)) as file:
+            file.write(str(self).encode())
 
     def _lines(self) -> Iterator[str]:
         yield f"# Mined from {counted(self.rows, 'row')}. These lines describe those rows; they are not laws."

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -22,6 +23,7 @@ from suffice.models.model import Cut, Options, check_threshold, unsupported
 from suffice.models.trees import Arithmetic, Input, Nodes, TreeModel, join
 from suffice.space import Column
 from suffice.space.features import Floats
+from suffice.space.habits import MANY
 from suffice.tables.table import TEXT, Table, default_names
 from suffice.tables.values import is_absent, is_missing, plain
 
@@ -109,14 +111,18 @@ def from_object(model: Any, options: Options) -> TreeModel:
     hashes = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
     for entry in features.get("categorical_features", ()):
         position = entry["flat_feature_index"]
+        tested, rare = {value % 2**32 for value in entry.get("values", ())}, _rare(position, names, options.data)
         own = {value: hashes[_word(value)] for value in known[position]}
+        own = {value: code for value, code in own.items() if code in tested or _word(value) not in rare}
         if unnamed := _unnamed(features, position, known[position]):
             raise ModelError(
                 f"CatBoost keeps no names for categories, and {len(unnamed)} that it tests in column "
                 f"{columns[position].name!r} cannot be found. Pass the training frame as data "
                 "(on the command line, Parquet keeps its types and spaces)."
             )
-        columns[position] = Column(columns[position].name, "category", tuple(own), unknown=True, missing=False)
+        columns[position] = Column(
+            columns[position].name, "category", tuple(own), unknown=True, missing=False, listed=False
+        )
         inputs[position] = Input(position, partial(_hashes, own))
     library = Estimator(model, names, options.cut, dict.fromkeys(known, _words))
     share = 0.5 if len(biases) > 1 else model.get_probability_threshold()
@@ -140,9 +146,21 @@ def from_object(model: Any, options: Options) -> TreeModel:
 def _categories(position: int, names: Sequence[str] | None, data: Table | None) -> list[Hashable]:
     if data is None:
         return []
-    name = names[position] if names else next(iter(list(data.columns)[position:]), "")
+    name = _name(position, names, data)
     values = {plain(value) for value in data.columns.get(name, np.empty(0)).tolist()} | {*data.categories.get(name, ())}
     return sorted((value for value in values if not is_missing(value)), key=str)
+
+
+def _name(position: int, names: Sequence[str] | None, data: Table) -> str:
+    return names[position] if names else next(iter(list(data.columns)[position:]), "")
+
+
+def _rare(position: int, names: Sequence[str] | None, data: Table | None) -> set[str]:
+    """The categories that too few rows hold to be shown to others. A table without rows lists only what a run did."""
+    if data is None or not len(data):
+        return set()
+    counts = Counter(map(_word, data.columns.get(_name(position, names, data), np.empty(0)).tolist()))
+    return {word for word in map(_word, _categories(position, names, data)) if counts[word] < MANY}
 
 
 def _as_numbers(model: Any, known: dict[int, list[Hashable]]) -> dict[int, list[Hashable]]:

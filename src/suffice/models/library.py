@@ -97,10 +97,19 @@ class Estimator:
     names: Sequence[str] | None
     cut: Cut | None = None
     converters: Converters = field(default_factory=dict)
+    sparse: bool = False  # whether it is given a sparse matrix
+
+    def matrix(self, columns: Columns) -> Any:
+        rows = as_frame(self.names, columns, self.converters)
+        if not self.sparse or isinstance(columns, Prepared):
+            return rows
+        from scipy import sparse
+
+        return sparse.csr_matrix(np.asarray(rows))
 
     def call(self, verb: str, columns: Columns, **settings: Any) -> NDArray[Any]:
         with quietly():
-            return np.asarray(getattr(self.model, verb)(as_frame(self.names, columns, self.converters), **settings))
+            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **settings))
 
     def predict(self, columns: Columns) -> NDArray[np.intp]:
         cut = self.cut

@@ -169,7 +169,7 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Tree
     titles = names or ([] if options.data is None else list(options.data.columns)[:count])
     categories, vet = place(saved.categories, saved.declared, header["feature_infos"].split(" "), titles, options)
     converters = dict.fromkeys(categories, partial(as_category, None))
-    library = Estimator(estimator or _Classifier(booster, classes), names, options.cut, converters)
+    library = Estimator(estimator or _Classifier(booster, classes), names, options.cut, converters, options.sparse)
     thresholds = nodes.thresholds(len(_VIEWS) * count)
     codes: dict[int, list[Floats]] = {}
     for node, (listed, _) in nodes.sets.items():

@@ -1,6 +1,7 @@
 """Finds the importer for whatever the user hands over. No library is imported until it is needed."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from suffice.models import (
     xgboost_models,
 )
 from suffice.models.model import Model, Options, check_categories, check_size, unsupported
+from suffice.tables.values import is_missing
 
 _LIBRARIES = {
     "xgboost": xgboost_models.from_object,
@@ -31,8 +33,11 @@ _LIBRARIES = {
 
 
 def load(model: Any, options: Options) -> Model:
+    options = replace(options, sparse=options.sparse or (options.data is not None and options.data.sparse is not None))
     saved = isinstance(model, str | os.PathLike)
     loaded = files.read(Path(model), options, _load_object) if saved else _load_object(model, options)
+    if not is_missing(options.missing_value) and loaded.missing_value is None:
+        raise ModelError(f"missing_value (--missing-value) is for XGBoost alone, and this is {loaded.title}.")
     check_size(len(loaded.columns), len(loaded.classes))
     for column in loaded.columns:
         check_categories(column.categories)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.space import Column
+from suffice.space.space import Absent
 from suffice.tables.table import Table
 from suffice.tables.values import is_missing, plain
 
@@ -54,9 +55,15 @@ class Options:
     allow_pickle: bool = False  # whether a file that can run code may be loaded
     cut: Cut | None = None  # from `threshold`, or else from a wrapper that sets one
     categorical: Collection[str] = ()  # the columns of the category dtype, where a file cannot show it
-    sparse: bool = False  # whether a pipeline gives the model a sparse matrix
+    sparse: bool = False  # whether the model is given a sparse matrix, by the user or by a pipeline
+    missing_value: float | None = None  # what an XGBoost model takes for missing, where its file has lost that
+    rounds: str | None = None  # "best" or "all", for a saved XGBoost Booster that stopped early
 
     def __post_init__(self) -> None:
+        if not isinstance(self.missing_value, numbers.Real | None):
+            raise ModelError(f"missing_value is a number, not {self.missing_value!r}.")
+        if self.rounds not in (None, "best", "all"):
+            raise ModelError(f"--rounds is best or all, not {self.rounds!r}.")
         if self.threshold is None:
             return
         if not (isinstance(self.threshold, numbers.Real) and 0 < self.threshold < 1):
@@ -80,6 +87,8 @@ class Model:
     derived: Sequence[tuple[str, int]] = ()
     #: Where the model leaves its columns' types in doubt, this refuses a row's values unless they settle it.
     vet: Callable[[Sequence[Any]], None] | None = None
+    absent: Absent = "zero"
+    missing_value: float | None = None  # a number that it takes for missing. None if its library has no such setting
 
 
 def as_list(given: Any, name: str, items: str) -> list[Any]:

@@ -56,14 +56,18 @@ def network(
     predict: Callable[[Columns], NDArray[np.intp]],
     scores: Callable[[Columns], Floats] | None,
     single: bool = False,
+    scale: float = 1.0,
 ) -> NetworkModel:
-    """A model from its weights and biases. A single output is cut at `cut`, or else at zero."""
+    """A model from its weights and biases. A single output is cut at `cut`, or else at zero.
+
+    Its probability is the sigmoid of `scale` times that output.
+    """
     single = single or any(weights.dtype == np.float32 for weights, _ in given)
     layers = [Layer(*(np.array(part, dtype=np.float64) for part in layer)) for layer in given]
     if not all(np.isfinite(part).all() for layer in layers for part in layer):
         raise ModelError(f"This {title} has weights that are not finite numbers.")
     weights, biases = layers[-1]
-    margin, band = (0.0, 2**-20 if single else 2**-49) if cut is None else cut.margin(single=single)
+    margin, band = (0.0, 2**-20 if single else 2**-49) if cut is None else cut.margin(scale, single)
     if len(biases) == 1:
         layers[-1] = Layer(np.vstack([np.zeros_like(weights), weights]), np.array([margin, biases[0]]))
     count, hidden = layers[0].weights.shape[1], [len(layer.biases) for layer in layers[:-1]]

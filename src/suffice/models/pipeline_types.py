@@ -30,13 +30,15 @@ from suffice.tables.values import is_missing
 _DATA_ROWS = 2000
 
 
-def trace_lanes(parts: Parts, given: Columns, blanks: Sequence[Any], foreign: Sequence[bool]) -> tuple[Tracer, Block]:
+def trace_lanes(
+    parts: Parts, given: Columns, blanks: Sequence[Any], foreign: Sequence[bool], sparse: bool = False
+) -> tuple[Tracer, Block]:
     """A `foreign` Float32 column holds only float32 values, even where the pipeline works on them in float64."""
     lanes = [Lane(position, np.dtype(np.float64), blank=blank) for position, blank in enumerate(blanks)]
     for position, own in enumerate(given):
         if own.dtype == np.float32 or foreign[position]:
             lanes[position] = lanes[position].then(Single(), dtype=np.float32 if own.dtype == np.float32 else None)
-    tracer, block = Tracer(), Block(lanes)
+    tracer, block = Tracer(), Block(lanes, sparse)
     for transformer in parts.transformers:
         block = tracer.trace(transformer, block)
     return tracer, block

@@ -1,7 +1,7 @@
 """Folds a pipeline's preprocessing into its classifier, so that the model is one of the raw columns."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.models.floats import single
-from suffice.models.library import Estimator, Prepared, as_frame, check_fitted, names_of
+from suffice.models.library import Estimator, Prepared, check_fitted, names_of
 from suffice.models.model import Columns, Model, Options, unsupported
 from suffice.models.networks import NetworkModel
 from suffice.models.pipeline_types import (
@@ -50,11 +50,15 @@ _ROUNDING = Operation, SparseProduct, Bins  # steps that give something else whe
 
 def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) -> Model:
     parts = unwrap(wrapper)
+    if options.missing_value is not None and is_missing(getattr(parts.classifier, "missing", 0)):
+        parts.classifier.missing = float(options.missing_value)
     inside = replace(options, cut=options.cut or parts.cut)
     if not parts.transformers:
         inner = load(parts.classifier, inside)
         names = [column.name for column in inner.columns] if inner.named else None
-        return replace(inner, predict=Estimator(parts.whole, names, options.cut, inner.converters).predict)
+        return replace(
+            inner, predict=Estimator(parts.whole, names, options.cut, inner.converters, options.sparse).predict
+        )
     first = parts.transformers[0]
     if not hasattr(first, "n_features_in_"):
         check_fitted(parts.classifier)
@@ -66,10 +70,10 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     given = in_floats(parts, names, [data.columns.get(key, np.empty(0)) for key in keys], foreign, data.source)
     titles = names or default_names(len(given))
     # Which form of the missing value a column has is only known once its transformers are.
-    tracer, block = trace_lanes(parts, given, [math.nan] * len(given), foreign)
+    tracer, block = trace_lanes(parts, given, [math.nan] * len(given), foreign, options.sparse)
     blanks, forms = zip(*map(blank_of, titles, by_column(tracer.demands, len(given)), given), strict=True)
     if not all(isinstance(blank, float) for blank in blanks):
-        tracer, block = trace_lanes(parts, given, blanks, foreign)
+        tracer, block = trace_lanes(parts, given, blanks, foreign, options.sparse)
     derived = _derived(parts, block.lanes)
     passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
     typed = [name for name, position in derived if keys[position] in options.categorical]
@@ -102,7 +106,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     if any(own.rounds for own in inner.columns) and gives_integers(parts, names, columns, converters):
         for at in {lane.column for lane in lanes if not any(step.moves for step in lane.steps)}:
             columns[at] = replace(columns[at], rounds="always" if columns[at].kind == "number" else "")
-    library = Estimator(parts.whole, names, options.cut, converters)
+    library = Estimator(parts.whole, names, options.cut, converters, options.sparse)
     model = replace(
         inner,
         title=f"{inner.title}, in a pipeline",
@@ -112,6 +116,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
         converters=converters,
         derived=derived,
         vet=None,
+        absent=inner.absent if options.sparse and block.sparse else "zero" if options.sparse else "refused",
         inputs=[Input(lanes[own.column].column, _Through(lanes[own.column], own.encode)) for own in inner.inputs],
         scores=inner.scores and partial(_scores, library, parts, inner.scores),
     )
@@ -127,6 +132,10 @@ class _Through:
 
     def __call__(self, raw: NDArray[Any]) -> Floats:
         return self.encode(self.lane(raw))
+
+    @property
+    def marks(self) -> Collection[Hashable] | None:
+        return self.lane.marks
 
 
 def _keys(names: Sequence[str] | None, count: int, data: Table | None) -> Sequence[str]:
@@ -177,7 +186,10 @@ def _category(name: str, lanes: Sequence[Lane]) -> Column:
         elif isinstance(step, Fill) and not is_missing(step.marker):
             named.setdefault(step.marker)
     choice = Choice(name, tuple(named), other=True, missing=True)
-    *listed, unknown, missing = _accepted(lanes, choice.decode_all(np.arange(choice.size, dtype=float))).tolist()
+    allowed = np.ones(choice.size, dtype=bool)
+    for lane in lanes:
+        allowed &= choice.each_cell(lane.accepts, lane.marks)
+    *listed, unknown, missing = allowed.tolist()
     categories = tuple(value for value, accepted in zip(named, listed, strict=True) if accepted)
     return Column(name, "category", categories, unknown, missing)
 
@@ -206,4 +218,4 @@ def _derived(parts: Parts, lanes: Sequence[Lane]) -> list[tuple[str, int]]:
 
 
 def _scores(library: Estimator, parts: Parts, scores: Callable[[Columns], Floats], columns: Columns) -> Floats:
-    return scores(Prepared(transform_rows(parts, as_frame(library.names, columns, library.converters))))
+    return scores(Prepared(transform_rows(parts, library.matrix(columns))))

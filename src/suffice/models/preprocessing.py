@@ -152,9 +152,11 @@ class Tracer:
         lanes = [self.demand(lane, step) for lane, step in zip(block.lanes, listed, strict=True)]
         found = []
         for position, source in enumerate(np.repeat(np.arange(len(lanes)), widths)):
-            other, absent, *codes = table[:, [position]].toarray()[:, 0].tolist()
-            pairs = zip(listed[source].categories, codes, strict=False)
-            lookup = Lookup({value: code for value, code in pairs if code != other}, other, absent)
+            stored, known = slice(*table.indptr[position : position + 2]), listed[source].categories
+            column = np.zeros(rows, dtype=table.dtype)
+            column[table.indices[stored]] = table.data[stored]
+            (other, absent), codes = column[:2].tolist(), column[2 : 2 + len(known)]
+            lookup = Lookup({known[at]: codes[at].item() for at in np.flatnonzero(codes != other)}, other, absent)
             found.append(lanes[source].then(lookup, dtype=table.dtype))
         return Block(found, sparse.issparse(output))
 

@@ -48,4 +48,13 @@ def read(model: Any, options: Options) -> NetworkModel:
             if not 0 < cut.value <= 1:
                 raise ModelError(f"The threshold {cut.value!r} gives every row the same class.")
             cut = Cut(2 * cut.value - 1, probability=False, positive=cut.positive)
-    return network(title, layers, cut, library.names, model.classes_.tolist(), library.predict, scores)
+    scale = _scale(library, *layers[0]) if scores and cut is not None and cut.probability else 1.0
+    return network(title, layers, cut, library.names, model.classes_.tolist(), library.predict, scores, scale=scale)
+
+
+def _scale(library: Estimator, weights: Any, biases: Any) -> float:
+    """Before 1.8, a multinomial model of two classes takes the sigmoid of twice its score. Only its output tells."""
+    own = np.asarray(weights[0], dtype=float)
+    row = list((own * (1 - biases[0]) / (own @ own or 1))[:, None])  # where the score is 1, unless it is constant
+    score, share = library.margins(row)[0, 0], library.probabilities(row)[0, 1]
+    return 2.0 if abs(share - (1 + np.tanh(score)) / 2) < abs(share - (1 + np.tanh(score / 2)) / 2) else 1.0

@@ -228,6 +228,18 @@ class Lane:
                 values = step(values)
         return values
 
+    @property
+    def marks(self) -> list[Hashable] | None:
+        """Raw categories, beyond which it gives the same for all. None if there is no such list."""
+        found: list[Hashable] = []
+        for step in self.steps:
+            if isinstance(step, Lookup):
+                return [*found, *step.table]
+            if not isinstance(step, Listed | Fill):
+                break
+            found += [step.marker] if isinstance(step, Fill) else []
+        return None
+
     def accepts(self, values: Values) -> Mask:
         """Which raw values its last step accepts."""
         return self.steps[-1].accepts(replace(self, steps=self.steps[:-1])(values))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.models.model import Columns, Model
+from suffice.space import Choice
 from suffice.space.features import Floats
 
 
@@ -42,6 +43,10 @@ class Input:
 
     column: int
     encode: Callable[[NDArray[np.generic]], Floats]  # raw values to what the splits compare; NaN is missing
+
+    def on_cells(self, feature: Choice) -> Floats:
+        """Its value on each cell of a choice."""
+        return feature.each_cell(self.encode, getattr(self.encode, "marks", None))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,20 @@ def from_saved(raw: bytes, document: dict[str, Any], options: Options) -> TreeMo
     with warnings.catch_warnings(action="ignore"):
         booster = xgboost.Booster(model_file=bytearray(raw))
     trusted = list(document.get("version", ())) >= [3, 4]
-    return _read(booster, None, _best_rounds(booster) if saver else None, trusted, options)
+    best = _best_rounds(booster)
+    if not saver and options.rounds is None and best not in (None, booster.num_boosted_rounds()):
+        raise ModelError(
+            f"This Booster stopped early. Loaded as an XGBClassifier it uses its best {best} rounds, and as a Booster "
+            f"all {booster.num_boosted_rounds()}. Pass it loaded as you deploy it, or give --rounds best or all."
+        )
+    stored = saver.get("missing")  # only early releases wrote it, and later ones ignore it
+    if options.missing_value is None and isinstance(stored, int | float) and not math.isnan(stored):
+        raise ModelError(
+            f"This model was fitted with missing={stored}, which XGBoost no longer restores from a file. "
+            f"Say how it is deployed with missing_value= (--missing-value): {stored} or nan."
+        )
+    rounds = options.rounds or ("best" if saver else "all")
+    return _read(booster, None, best if rounds == "best" else None, trusted, options)
 
 
 def from_object(model: Any, options: Options) -> TreeModel:
@@ -81,12 +94,17 @@ def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, optio
     if options.cut is not None and objective != "binary:logistic":
         raise ModelError(f"A threshold needs the probability of 'binary:logistic', not {objective!r}.")
     absent = math.nan if estimator is None or estimator.missing is None else float(estimator.missing)
+    if options.missing_value is not None and not math.isnan(options.missing_value):
+        if not math.isnan(absent) and absent != options.missing_value:
+            raise ModelError(f"missing_value is {options.missing_value}, but the model has missing={absent:g}.")
+        absent = float(options.missing_value)
+        if estimator is not None:  # which is our own copy
+            estimator.missing = absent
     columns, inputs, dtypes = _columns(learner, nodes, absent, trusted, options)
     converters = {position: partial(as_category, dtype) for position, dtype in dtypes.items()}
     names = booster.feature_names or (default_names(len(columns)) if dtypes else None)
-    library = Estimator(
-        estimator or _Classifier(booster, rounds, objective, range(classes)), names, options.cut, converters
-    )
+    classifier = estimator or _Classifier(booster, rounds, objective, range(classes), absent)
+    library = Estimator(classifier, names, options.cut, converters, options.sparse)
     arithmetic = _arithmetic(objective, _base_margin(document), options.cut)
     if (weights := saved.tree_weights(learner)).size:
         nodes = _weighted(nodes, roots, weights, np.array(arithmetic.base)[outputs])
@@ -102,6 +120,8 @@ def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, optio
         outputs=outputs,
         arithmetic=arithmetic,
         converters=converters,
+        absent="zero is missing" if options.sparse else "missing",
+        missing_value=absent,
         scores=partial(library.margins, verb="predict", output_margin=True),
     )
 
@@ -236,6 +256,7 @@ class _Classifier:
     rounds: int | None
     objective: str
     classes_: Sequence[int]
+    missing: float
 
     def predict_proba(self, frame: Any) -> Any:
         shares = self._run(frame, "value")
@@ -250,4 +271,6 @@ class _Classifier:
         return output > 0.5 if self.objective.startswith("binary") else output
 
     def _run(self, frame: Any, kind: str) -> Any:
-        return self.booster.inplace_predict(frame, iteration_range=(0, self.rounds or 0), predict_type=kind)
+        return self.booster.inplace_predict(
+            frame, iteration_range=(0, self.rounds or 0), predict_type=kind, missing=self.missing
+        )

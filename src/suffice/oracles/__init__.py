@@ -24,6 +24,9 @@ def prepare(model: Model, constraints: list[Line], data: Table | None, missing: 
     rules = model.lines if isinstance(model, RuleModel) else ()
     space, lines = build_space(model.columns, model.named, data, constraints, rules, missing)
     space.heed_types(model.columns, data)
+    space.absent = model.absent
+    if data is not None:
+        space.table(data)
     theory = Theory(space, lines)
     reading: Reading
     if isinstance(model, TreeModel):

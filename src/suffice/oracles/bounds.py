@@ -4,15 +4,15 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suffice.constraints.theory import Theory
-from suffice.errors import ConstraintError, RowError, listing
-from suffice.space import Number, Point
+from suffice.errors import ConstraintError, listing
+from suffice.space import Interval, Number, Point
 from suffice.space.conditions import quote_name, quote_value
+from suffice.space.habits import blurred
 from suffice.tables.table import Table
 
 _RUNGS = 32  # about how many cells a bounded number is cut into, for widening to step over
@@ -27,11 +27,6 @@ class Bound(NamedTuple):
 def find_bounds(theory: Theory, needed: Collection[int], data: Table | None) -> dict[int, Bound]:
     """The range of each needed number. Raises `ConstraintError` where neither constraints nor data give one."""
     space = theory.space
-    if data is not None and not data.typical:  # one row's answer must not depend on the others being explained
-        data = None
-    given = {} if data is None else data.columns
-    if data is not None and not data.named and len(given) == len(space):
-        given = dict(zip(space.names, given.values(), strict=True))
     bounds, unbounded, measured = {}, [], []
     for position in sorted(needed):
         feature, (low, high, _) = space.features[position], theory.domains[position]
@@ -39,11 +34,10 @@ def find_bounds(theory: Theory, needed: Collection[int], data: Table | None) -> 
         if low > high:  # it can only be missing
             low = high = 0.0
         if low < -_OPEN or high > _OPEN:
-            values = _numbers(feature, given.get(feature.name, np.empty(0)))
-            if not values.size:
+            if feature.seen is None:
                 unbounded.append(feature.name)
                 continue
-            least, most = np.clip([values.min(), values.max()], low, high).tolist()
+            least, most = np.clip(feature.seen, max(low, -_OPEN), min(high, _OPEN)).tolist()
             low, high = least if low < -_OPEN else low, most if high > _OPEN else high
             measured.append(feature.name)
         bounds[position] = Bound(low, high)
@@ -58,20 +52,20 @@ def find_bounds(theory: Theory, needed: Collection[int], data: Table | None) -> 
     return bounds
 
 
-def _numbers(feature: Number, column: NDArray[Any]) -> NDArray[np.float64]:
-    try:
-        values = np.array([feature.code(v) for v in column.tolist()] if column.dtype == object else column, dtype=float)
-    except RowError as error:
-        raise RowError(f"The data does not fit the model. {error}") from error
-    return np.asarray(values[np.abs(values) <= _OPEN])
-
-
 def stretched(bounds: Mapping[int, Bound], point: Point) -> dict[int, Bound]:
     """The least bounds that also hold a point."""
     return {
         at: bound if math.isnan(point[at]) else Bound(min(bound.low, point[at]), max(bound.high, point[at]))
         for at, bound in bounds.items()
     }
+
+
+def widened(bound: Bound, domain: Interval, level: int) -> Bound:
+    """Bounds that reach further, by more at each level, as far as the constraints allow."""
+    reach = blurred(max(bound.high - bound.low, 1.0) * 2 * 10.0**level, up=True)
+    return Bound(
+        max(blurred(bound.low - reach, False), domain.low), min(blurred(bound.high + reach, True), domain.high)
+    )
 
 
 class BoundedTheory(Theory):

@@ -73,8 +73,10 @@ def _axis(feature: Feature) -> tuple[int, Floats, Floats]:
 
 def _cell_values(feature: Feature, axis: tuple[int, Floats, Floats], source: Input) -> Floats:
     """What the trees see for each cell. Cells that the model does not accept count as missing."""
+    if isinstance(feature, Choice):
+        return np.where(feature.accepted, source.on_cells(feature), math.nan)
     codes = np.clip(0.0, axis[1], axis[2])  # the tamest value in each cell
-    accepted = feature.hold(feature.everything, codes)  # type: ignore[arg-type]
+    accepted = feature.hold(feature.everything, codes)
     seen = np.full(feature.size, math.nan)
     seen[accepted] = source.encode(feature.decode_all(codes[accepted]))
     return seen

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
-from suffice.oracles.contract import Reading
+from suffice.oracles.contract import Reading, WholeSpace
 from suffice.solvers.sat import Sat
 from suffice.space import Box, Point
 
@@ -19,14 +19,11 @@ class ClausalReading(Reading, Protocol):
         """
 
 
-class ClausalOracle:
+class ClausalOracle(WholeSpace):
     def __init__(self, reading: ClausalReading, theory: Theory) -> None:
         self.reading, self.theory = reading, theory
         self._template = theory.encode(Sat())
         self._classes = reading.class_literals(self._template)
-
-    def around(self, point: Point) -> "ClausalOracle":
-        return self
 
     def search(self, near: Point) -> "ClausalSearch":
         row = self._template.copy()

@@ -1,11 +1,11 @@
 """What the reasoning asks of a model family. Every algorithm above is written against this alone."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Collection, Sequence
+from typing import Protocol, Self
 
 from suffice.constraints.theory import Theory
 from suffice.models.model import Model
-from suffice.space import Box, Point, Space
+from suffice.space import Box, Interval, Point, Space
 from suffice.space.features import Floats
 
 
@@ -43,8 +43,40 @@ class Oracle(Protocol):
     def around(self, point: Point) -> "Oracle":
         """The oracle for questions about this row: itself, unless its space is stretched to hold the row."""
 
+    @property
+    def unbounded(self) -> Theory:
+        """`theory`, without any bounds that were taken from the data."""
+
+    def limits(self, classes: tuple[int, ...]) -> dict[int, Interval]:
+        """For each number that `theory` bounds by the data, how far a proof that no row has one of `classes` reaches.
+
+        An end on which no such proof rests is that of the number's domain in `unbounded`.
+        """
+
+    def wider(self, positions: Collection[int]) -> "Oracle | None":
+        """The oracle with wider bounds on these numbers. None if they are as wide as can be searched."""
+
     def search(self, near: Point) -> Search:
         """A new search, whose points keep the values of `near` where that is easy."""
+
+
+class WholeSpace:
+    """The part of `Oracle` that is the same for every family that needs no bounds."""
+
+    theory: Theory
+
+    @property
+    def unbounded(self) -> Theory:
+        return self.theory
+
+    def around(self, point: Point) -> Self:
+        return self
+
+    def limits(self, classes: tuple[int, ...]) -> dict[int, Interval]:
+        return {}
+
+    def wider(self, positions: Collection[int]) -> None:
+        return None
 
 
 class Reading(Protocol):

@@ -2,6 +2,8 @@
 
 import math
 import warnings
+from collections.abc import Iterator
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from suffice.tables.table import Table
 
 _PROBES = 512
 _DATA_ROWS = 2000
+_CROSSINGS, _HALVINGS = 8, 14
 
 
 def check_reading(reading: Reading, theory: Theory, data: Table | None) -> None:
@@ -33,6 +36,7 @@ def check_reading(reading: Reading, theory: Theory, data: Table | None) -> None:
         points = np.vstack([rows, moved, points])
     try:
         with warnings.catch_warnings(action="ignore"):
+            points = np.vstack([points, *_near_the_boundary(reading, points)])
             wrong = reading.disagreement(points)
     except SufficeError:
         raise
@@ -70,6 +74,23 @@ def check_frame(reading: Reading, theory: Theory, data: Table, frame: Any) -> No
             f"data's own types, differs from our reading of it on {len(wrong):,} of {len(numbers):,} rows, "
             f"such as row {wrong[0]}."
         )
+
+
+def _near_the_boundary(reading: Reading, points: Floats) -> Iterator[Floats]:
+    """Where the class changes inside a cell, no threshold marks the place, so it is found by bisection."""
+    varying = {at for at, column in enumerate(reading.model.columns) if column.exact}
+    smooth = np.array([at in varying and feature.exact for at, feature in enumerate(reading.space.features)])
+    tame = points[~(np.abs(points) > 1e25).any(axis=1)] if smooth.any() else points[:0]
+    starts = np.concatenate([tame[: 2 * _CROSSINGS], tame[-2 * _CROSSINGS :]])
+    labels = [reading.classify(tuple(point)) for point in starts.tolist()]
+    pairs = (pair for pair in combinations(range(len(starts)), 2) if labels[pair[0]] != labels[pair[1]])
+    for first, second in islice(pairs, _CROSSINGS):
+        good, bad = starts[first], starts[second]
+        bad = np.where(smooth & np.isfinite(good + bad), bad, good)
+        for _ in range(_HALVINGS):
+            middle = good / 2 + bad / 2
+            good, bad = (middle, bad) if reading.classify(tuple(middle.tolist())) == labels[first] else (good, middle)
+            yield middle
 
 
 def _edge_values(feature: Feature, cells: int) -> Floats:

@@ -7,7 +7,7 @@ features that constraints tie. Every point is classified before it is returned.
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
 from suffice.errors import Undecided, Unrepresentable
 from suffice.models.networks import Layer, NetworkModel
-from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched
+from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
 from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
@@ -27,6 +27,8 @@ from suffice.tables.table import Table
 
 TOLERANCE = 1e-6  # a lead in the scores that the solver may overlook
 
+_LEVELS = 4  # times that bounds from the data are widened, each by more
+_PATIENCE = 0.5  # seconds to show that the constraints make a bound needless
 _CORNERS = 4  # tried before the solver is called
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
@@ -113,8 +115,9 @@ def _clear_winner(scores: Floats, error: float) -> int:
 
 
 class NetworkOracle:
-    def __init__(self, reading: NetworkReading, theory: Theory, bounds: dict[int, Bound]) -> None:
-        self.reading, self.unbounded, self._bounds = reading, theory, bounds
+    def __init__(self, reading: NetworkReading, theory: Theory, bounds: dict[int, Bound], level: int = 0) -> None:
+        self.reading, self.unbounded, self._bounds, self._level = reading, theory, bounds, level
+        self._limits: dict[tuple[int, ...], dict[int, Interval]] = {}
         self.region = reading.region(theory, bounds)
 
     @cached_property
@@ -124,6 +127,53 @@ class NetworkOracle:
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
         return self if bounds == self._bounds else NetworkOracle(self.reading, self.unbounded, bounds)
+
+    def wider(self, positions: Collection[int]) -> "NetworkOracle | None":
+        if self._level == _LEVELS:
+            return None
+        bounds = {at: widened(self._bounds[at], self.unbounded.domains[at], self._level) for at in positions}
+        return NetworkOracle(self.reading, self.unbounded, self._bounds | bounds, self._level + 1)
+
+    def limits(self, classes: tuple[int, ...]) -> dict[int, Interval]:
+        if classes not in self._limits:
+            found = {}
+            for position in self._bounds:
+                whole, own = self.unbounded.domains[position], self.theory.domains[position]
+                if own != whole and own.low <= own.high:
+                    ends = (own[up] if self._needs(position, bool(up), classes) else whole[up] for up in (0, 1))
+                    found[position] = Interval(next(ends), next(ends), own.missing)
+            self._limits[classes] = found
+        return self._limits[classes]
+
+    def _needs(self, position: int, up: bool, classes: tuple[int, ...]) -> bool:
+        """Whether a row beyond one bound might have one of the classes, though none within the bounds has."""
+        end, whole = self.theory.domains[position][up], self.unbounded.domains[position]
+        if end == whole[up]:
+            return False
+        beyond = (
+            Interval(math.nextafter(end, math.inf), whole.high)
+            if up
+            else Interval(whole.low, math.nextafter(end, -math.inf))
+        )
+        if position in self.theory.tied:
+            row = self.unbounded.solver()
+            try:
+                return row.sat.solve([row.inside(position, beyond)], time.monotonic() + _PATIENCE)
+            except Undecided:
+                return True
+        reading, pieces = self.reading, self.reading.pieces
+        if not reading.linear or (reading.model.single and len(reading.model.classes) > 2):  # which could overflow
+            return True
+        # Such a row does no better than it would with this number at its bound, unless some lead grows out there.
+        each = np.eye(len(reading.model.classes))
+        leads = (each[list(classes), None] - np.delete(each, classes, axis=0)).reshape(-1, len(each))
+        own, piece = pieces.of(position), pieces.of(position).start + reading.space.features[position].cell(end)
+        low, high = np.maximum(pieces.low[own], beyond.low), np.minimum(pieces.high[own], beyond.high)
+        outer = np.flatnonzero(low <= high)
+        cells = np.concatenate([[piece], outer + own.start, outer + own.start])
+        offsets = pieces.offsets(np.concatenate([[end], low[outer], high[outer]]), cells)
+        gains = pieces.base[cells] @ leads.T + offsets[:, None] * (pieces.slope[cells] @ leads.T)
+        return not (gains[1:] <= gains[0]).all()
 
     def search(self, near: Point) -> "NetworkSearch":
         return NetworkSearch(self, near)

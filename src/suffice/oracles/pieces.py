@@ -51,9 +51,15 @@ class Pieces:
             reach = reach @ np.abs(layer.weights)
         for source, column, gain in zip(model.inputs, weights.T, reach, strict=True):
             feature, own = space.features[source.column], self.of(source.column)
-            accepted = np.flatnonzero(feature.hold(feature.everything, self.anchor[own])) + own.start  # type: ignore[arg-type]
+            if isinstance(feature, Choice):
+                value = np.where(feature.accepted, source.on_cells(feature), 0.0)
+                cells = np.flatnonzero(value)  # of a one-hot column, just one
+                self.base[cells + own.start] += np.outer(value[cells], column)
+                self.size[cells + own.start] += gain * np.abs(value[cells])
+                continue
+            accepted = np.flatnonzero(feature.hold(feature.everything, self.anchor[own])) + own.start
             anchor = self.anchor[accepted]
-            value, slope = source.encode(feature.decode_all(anchor)), np.zeros(len(accepted))
+            value, slope = source.encode(anchor), np.zeros(len(accepted))
             if feature.exact and model.columns[source.column].exact:
                 low, high = (np.clip(end[accepted], anchor - _FAR, anchor + _FAR) for end in (self.low, self.high))
                 np.divide(source.encode(high) - source.encode(low), high - low, out=slope, where=low < high)

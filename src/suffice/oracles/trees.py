@@ -9,7 +9,7 @@ from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
 from suffice.models.trees import TreeModel
 from suffice.oracles.cells import compile_ensemble, edges
-from suffice.oracles.contract import Search
+from suffice.oracles.contract import Search, WholeSpace
 from suffice.space import Box, Point, Space
 from suffice.space.features import Floats
 
@@ -53,15 +53,12 @@ class TreeReading:
         return TreeOracle(self, theory)
 
 
-class TreeOracle:
+class TreeOracle(WholeSpace):
     def __init__(self, reading: TreeReading, theory: Theory) -> None:
         self.reading, self.theory = reading, theory
         clauses = [[(position, edges(cells)) for position, cells in clause.items()] for clause in theory.clauses]
         domain = [edges(cells) for cells in theory.cells]
         self._engine = _native.Engine(reading.ensemble, domain, clauses, theory.clausal, MASK_BUDGET, QUICK_STEPS)
-
-    def around(self, point: Point) -> "TreeOracle":
-        return self
 
     def search(self, near: Point) -> Search:
         return _native.Search(self._engine, near, self.reading.ask_library, _Referee(self.theory, near))

@@ -7,74 +7,29 @@ the box's nearest corner bounds the distance, and the best row so far cuts every
 import heapq
 import itertools
 import math
-import sys
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-from suffice.errors import Undecided
+from suffice.errors import Undecided, Unrepresentable
 from suffice.reasoning.duality import families, mask_of
+from suffice.reasoning.examples import storable
+from suffice.reasoning.leeway import Leeway
 from suffice.reasoning.linear import Leads
 from suffice.reasoning.question import Question
-from suffice.reasoning.rulers import Ruler, default_scale, ruler_of, whole_part
+from suffice.reasoning.rulers import Ruler, on_grid, ruler_of
 from suffice.reasoning.smallest import Cheapest, cheapen
-from suffice.space import Box, Choice, Interval, Number, Point
+from suffice.space import Box, Interval, Number, Point
 from suffice.space.conditions import roundings
 from suffice.space.features import bits
 
 TOLERANCE = 1e-3  # of the distance, where a number is continuous; and of a change, to round it for reading
+_GRACE = 0.2  # seconds past the deadline for making an answer readable
 _QUERIES = 2000  # spent on choosing the nearest among changes of equally few features
 
 
 class _Spent(Exception):
     pass
-
-
-@dataclass(frozen=True)
-class Leeway:
-    """What may be changed, and to what end."""
-
-    classes: tuple[int, ...]
-    spans: Box  # the values that each feature may take, its own among them
-    whole: frozenset[int]
-    scales: Sequence[float]
-
-
-def leeway(
-    question: Question,
-    classes: tuple[int, ...],
-    rise: Collection[int],
-    fall: Collection[int],
-    whole: Collection[int] | None,
-    scales: dict[int, float],
-) -> Leeway:
-    """A feature in both `rise` and `fall` is fixed. Unless `whole` is None, only reportable values are allowed."""
-    spans: Box = []
-    wholes = set()
-    for position, (feature, own) in enumerate(zip(question.features, question.point, strict=True)):
-        kept, span = question.kept[position], question.theory.domains[position]
-        up, down = position in rise, position in fall
-        absent = own >= len(feature.values) if isinstance(feature, Choice) else math.isnan(own)
-        if (up and down) or ((up or down) and absent):
-            span = kept
-        elif isinstance(feature, Choice):
-            span &= span if whole is None else feature.listed | kept
-            if up or down:
-                order = sorted(range(len(feature.values)), key=feature.values.__getitem__, reverse=down)  # type: ignore[arg-type]
-                span &= mask_of(order[order.index(int(own)) :])
-        else:
-            most = math.inf if math.isinf(own) else sys.float_info.max
-            low, high = own if up else max(span.low, -most), own if down else min(span.high, most)
-            span = Interval(low, high, absent or (span.missing and whole is None and not up and not down))
-            if feature.integer or (position in (whole or ()) and (absent or own.is_integer())):
-                wholes.add(position)
-                span = whole_part(span)
-        spans.append(span)
-    defaults = list(map(default_scale, question.features, question.theory.domains))
-    for position, column in enumerate(question.oracle.reading.model.columns):
-        defaults[position] *= column.kind != "category"
-    return Leeway(classes, spans, frozenset(wholes), [scales.get(f, scale) for f, scale in enumerate(defaults)])
 
 
 class Changes:
@@ -86,8 +41,10 @@ class Changes:
         movable = [f for f in reading.reads | question.theory.tied if leeway.spans[f] != question.kept[f]]
         self._movable = sorted(movable, key=lambda f: (f in reading.reads, reading.importance[f], f))
         self._rulers = {
-            f: ruler_of(question.features[f], question.point[f], leeway.scales[f], f in leeway.whole) for f in movable
+            f: ruler_of(question.features[f], question.point[f], leeway.scales[f], leeway.grids.get(f)) for f in movable
         }
+        self._grids = {f: leeway.grids[f] for f in self._movable if f in leeway.grids}
+        self._whole = {f for f, grid in self._grids.items() if grid.whole}
         self._numbers = {f: feature for f in self._movable if isinstance(feature := question.features[f], Number)}
         self._contrasts = families(self._probe, self._movable, question)[1]
         self._leads = None if question.label in leeway.classes else Leads.of(question)
@@ -156,15 +113,18 @@ class Changes:
             value, own = point[position], self.question.point[position]
             if value != own and self._valid(trial := _with(point, position, feature.steady(value))):
                 point, value = trial, trial[position]
-                if feature.frail and position in self._leeway.whole and abs(value) > 2**24:
+                if feature.frail and position in self._whole and abs(value) > 2**24:
                     self.nearest = False  # a nearer whole number may be rounded to this one
-            if value != own and math.isfinite(value) and position not in self._leeway.whole:
+            if value != own and math.isfinite(value) and position not in self._whole:
                 for rounded in roundings(value, up=not value < own):
                     close = not abs(rounded - value) > TOLERANCE * abs(value - own)
                     if close and self._valid(trial := _with(point, position, feature.steady(rounded))):
                         point = trial
                         break
-        return point
+        stored = storable(self.question, point, self._valid)
+        if stored is None:
+            raise Unrepresentable("no change was found whose float32 values still meet the constraints")
+        return stored
 
     def _box(self, free: int) -> Box:
         box = self.question.kept.copy()
@@ -183,7 +143,7 @@ class Changes:
             self._rank, self.best = rank, point
 
     def _find(self, whole_box: Box) -> Point | None:
-        """A wanted row in a box, with whole numbers where they are due. Around a fraction the box is split."""
+        """A wanted row in a box, with each number on its grid. Around one that is not, the box is split."""
         question, boxes = self.question, [whole_box]
         while boxes:
             self._queries -= 1
@@ -194,24 +154,29 @@ class Changes:
             if found is None:
                 continue
             point = self._settle(found, box)
-            fractions, rounded = self._fractions(point), self._rounded(point)
-            if not fractions or self._valid(rounded, box):
+            strays, rounded = self._strays(point), self._rounded(point)
+            if not strays or self._valid(rounded, box):
                 self._offer(rounded)
                 return rounded
-            f, span = fractions[0], box[fractions[0]]
-            below, above = span._replace(high=point[f] // 1), Interval(point[f] // 1 + 1, span.high)
+            f, span = strays[0], box[strays[0]]
+            below, above = (
+                span._replace(high=self._grids[f].down(point[f])),
+                Interval(self._grids[f].up(point[f]), span.high),
+            )
             for part in (below, above) if point[f] < question.point[f] else (above, below):
                 if part.low <= part.high or part.missing:
                     boxes.append([*box[:f], part, *box[f + 1 :]])
         return None
 
-    def _fractions(self, point: Point) -> list[int]:
-        return [f for f in self._numbers if f in self._leeway.whole and point[f] % 1 > 0]
+    def _strays(self, point: Point) -> list[int]:
+        return [f for f, grid in self._grids.items() if not grid.has(point[f])]
 
     def _rounded(self, point: Point) -> Point:
-        """With each number that must be whole rounded away from the row's own."""
-        for f in self._fractions(point):
-            point = _with(point, f, float((math.ceil if point[f] > self.question.point[f] else math.floor)(point[f])))
+        """With each number that is off its grid moved onto it, away from the row's own."""
+        for f in self._strays(point):
+            point = _with(
+                point, f, (self._grids[f].up if point[f] > self.question.point[f] else self._grids[f].down)(point[f])
+            )
         return point
 
     def _settle(self, point: Point, box: Box) -> Point:
@@ -225,8 +190,8 @@ class Changes:
                 if Number.holds(question.kept[position], value):
                     continue
                 own = own if math.isfinite(own) else sum(feature.seen or (0, 0)) / 2
-                if position in self._leeway.whole and (part := whole_part(cell)).low <= part.high:
-                    cell, own = part, own // 1
+                if position in self._grids and (part := on_grid(cell, self._grids[position])).low <= part.high:
+                    cell, own = part, self._grids[position].down(own)
                 value = min(max(own, cell.low), cell.high)
             values[position] = value
         return tuple(values)
@@ -235,6 +200,7 @@ class Changes:
         question, spans = self.question, box or self._leeway.spans
         return (
             all(Number.holds(spans[position], point[position]) for position in self._numbers)
+            and not self._strays(point)
             and question.theory.holds(point)
             and question.oracle.reading.classify(point) in self._leeway.classes
         )
@@ -242,12 +208,14 @@ class Changes:
     def _pull(self, point: Point, positions: Iterable[int]) -> Point:
         """Brings each exact number among some features toward the row's own by bisection."""
         for position in positions:
+            if time.monotonic() >= self.question.deadline + _GRACE:
+                break
             feature, bad, good = self.question.features[position], self.question.point[position], point[position]
             if not feature.exact or good == bad or not math.isfinite(good - bad):
                 continue
             for share in (1, *[0.5] * 40):
                 middle = bad if share == 1 else good / 2 + bad / 2
-                middle = middle // 1 if position in self._leeway.whole else middle
+                middle = self._grids[position].down(middle) if position in self._grids else middle
                 if share != 1 and middle in (good, bad):
                     break
                 if self._valid(trial := _with(point, position, middle)):
@@ -273,7 +241,7 @@ class Changes:
         """Leaves no row unseen that changes only these features and is nearer than the best."""
         rulers = [(feature, self._rulers[feature]) for feature in bits(free)]
         features, ticks = self.question.features, itertools.count()
-        smooth = any(features[f].exact and f not in self._leeway.whole for f, _ in rulers)
+        smooth = any(features[f].exact and f not in self._whole for f, _ in rulers)
         share = 1 - (TOLERANCE if smooth else 1e-9)
         heap: list[tuple[float, int, Box, Point | None]] = [(0, next(ticks), self._box(free), None)]
         while heap:

@@ -14,6 +14,7 @@ import numpy as np
 from suffice.errors import Undecided
 from suffice.oracles import Oracle
 from suffice.reasoning.duality import Clock
+from suffice.reasoning.examples import anonymous, commonplace
 from suffice.reasoning.minimal import Progress, shrink
 from suffice.reasoning.question import Question
 from suffice.reasoning.widening import widen
@@ -32,7 +33,7 @@ def forcing(
     """
     theory, reading = oracle.theory, oracle.reading
     others = tuple(label for label in range(len(reading.model.classes)) if label not in wanted)
-    row = theory.solver(tuple(rows[0].tolist()) if len(rows) else None)
+    row = theory.solver(commonplace(theory.space) if len(rows) else None)
     sat = row.sat
     held = {feature: sat.variable() for feature in sorted(reading.reads | theory.tied)}
     uncovered = sat.variable()
@@ -70,6 +71,9 @@ def forcing(
         if time.monotonic() >= clock.deadline:
             raise Undecided
         if waiting[number] and reading.classify(point := tuple(rows[number].tolist())) in wanted:
+            point = anonymous(theory.space, point)  # witnesses and exact conditions would show its values
+            if not theory.holds(point) or reading.classify(point) not in wanted:
+                continue
             point, box = accept(ask(point, others), set(held))
             yield point, box
             spans = ((f, span) for f, span in enumerate(box) if span is not None)

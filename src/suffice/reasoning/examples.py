@@ -1,15 +1,21 @@
 """Turns a counterexample into a row that a person would recognise: natural, and like the one explained."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from itertools import chain
+from functools import partial
+from itertools import chain, islice, product
+
+import numpy as np
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.errors import Undecided
 from suffice.reasoning.question import Question
-from suffice.space import Box, Choice, Interval, Number, Point, Span
+from suffice.space import Box, Choice, Interval, Number, Point, Space, Span
 from suffice.space.conditions import roundings
+
+_WHOLE_QUERIES = 16
+_STORABLE_TRIALS = 700
 
 
 def example(question: Question, held: Collection[int], known: Point | None) -> Point:
@@ -28,10 +34,60 @@ def example(question: Question, held: Collection[int], known: Point | None) -> P
         for position in sorted(range(len(box)), key=question.oracle.reading.importance.__getitem__):
             if position in question.changed(best):
                 best = _restore(question, box, best, position) or best
+        best = polish(question, best)
+        best = _made_whole(question, box, best)
     except Undecided:
         if best is None:
             raise
-    return polish(question, best)
+    return storable(question, best, partial(_refutes, question)) or best
+
+
+def _refutes(question: Question, point: Point) -> bool:
+    inside = all(f.holds(f.everything, v) for f, v in zip(question.features, point, strict=True))  # type: ignore[arg-type]
+    return inside and question.theory.holds(point) and question.oracle.reading.classify(point) in question.rivals
+
+
+def _made_whole(question: Question, box: Box, point: Point) -> Point:
+    """Where polishing left a fraction in a column of counts, looks on either side of it for a row without."""
+
+    def fractions(point: Point) -> list[int]:
+        pairs = enumerate(zip(question.features, point, question.point, strict=True))
+        return [
+            at for at, (f, value, own) in pairs if isinstance(f, Number) and f.whole and own != value and value % 1 > 0
+        ]
+
+    waiting, queries = [(box, point)] if fractions(point) else [], 0
+    while waiting and queries < _WHOLE_QUERIES:
+        box, found = waiting.pop(0)
+        position = fractions(found)[0]
+        span, floor = box[position] or question.theory.domains[position], found[position] // 1
+        for part in (Interval(span.low, floor), Interval(floor + 1, span.high)):
+            inner, queries = [*box[:position], part, *box[position + 1 :]], queries + 1
+            if part.low <= part.high and (other := question.counterexample(inner)) is not None:
+                if not fractions(polished := polish(question, other)):
+                    return polished
+                waiting += [(inner, other)] * bool(fractions(other))
+    return point
+
+
+def storable(question: Question, point: Point, valid: Callable[[Point], bool]) -> Point | None:
+    """A valid point at or next to this one that stays feasible in the data's own width of float, if one is found."""
+    holds = question.theory.holds_as_stored
+    if holds(point):
+        return point
+    pairs = enumerate(zip(question.features, point, question.point, strict=True))
+    moved = [at for at, (f, value, own) in pairs if isinstance(f, Number) and f.single and abs(value - own) > 0]
+    options = []
+    for position in moved:
+        value = point[position]
+        step = 10.0 ** (math.floor(math.log10(abs(value) or 1)) - 4)
+        near = [float(f"{value + way * step:.6g}") for way in (1, -1)]
+        options.append([value, *near, float(np.float32(value)), round(value * 64) / 64])
+    for values in islice(product(*options), _STORABLE_TRIALS):
+        trial = tuple(dict(zip(moved, values, strict=True)).get(at, own) for at, own in enumerate(point))
+        if holds(trial) and valid(trial):
+            return trial
+    return None if holds(question.point) else point  # the row's own values may be what does not fit
 
 
 def natural(question: Question, position: int, tier: int) -> Span:
@@ -61,6 +117,7 @@ def polish(question: Question, point: Point, classes: Collection[int] | None = N
     values = list(point)
 
     def accept(position: int, value: float) -> bool:
+        question.check_clock()
         feature = question.features[position]
         trial = (*values[:position], value, *values[position + 1 :])
         fits = feature.holds(feature.everything, value) and question.theory.holds(trial)  # type: ignore[arg-type]
@@ -79,7 +136,10 @@ def polish(question: Question, point: Point, classes: Collection[int] | None = N
         while abs(far - near) > 1:
             middle = (far + near) // 2
             low, high, _ = feature.span(middle)
-            far, near = (middle, near) if accept(position, min(max(target, low), high)) else (far, middle)
+            nearer = min(max(target, low), high)
+            if feature.whole and not values[position] % 1 and math.isfinite(nearer):  # a count stays one
+                nearer = float(math.ceil(nearer) if far > near else math.floor(nearer))
+            far, near = (middle, near) if accept(position, nearer) else (far, middle)
         accept(position, feature.steady(values[position]))
         value = values[position]
         if math.isfinite(value):
@@ -90,10 +150,7 @@ def polish(question: Question, point: Point, classes: Collection[int] | None = N
                 for pair in zip(roundings(value, outward), roundings(value, not outward), strict=True)
                 for rounded in pair
             )
-            any(
-                accept(position, feature.steady(rounded))
-                for rounded in (*whole * (feature.style != "decimal"), *nearby)
-            )
+            any(accept(position, feature.steady(rounded)) for rounded in (*whole * feature.whole, *nearby))
     return tuple(values)
 
 
@@ -112,3 +169,32 @@ def shortened(row: SymbolicRow, literals: list[int], point: Point, deadline: flo
                     point = trial
                     break
     return point
+
+
+def commonplace(space: Space) -> Point:
+    """A point of middling numbers and the commonest categories, which is nobody's own."""
+    return tuple(
+        float(np.argmax([*feature.counts, 0]))
+        if isinstance(feature, Choice)
+        else min(max(feature.habit.middle // 1 if feature.integer else feature.habit.middle, feature.low), feature.high)
+        if feature.habit
+        else min(max(0.0, feature.low), feature.high)
+        for feature in space.features
+    )
+
+
+def anonymous(space: Space, point: Point) -> Point:
+    """A row of the data with each number cut to three digits, or else moved to the end of its cell."""
+    pairs = zip(space.features, point, strict=True)
+    return tuple(_blurred_in_cell(f, v) if isinstance(f, Number) and math.isfinite(v) else v for f, v in pairs)
+
+
+def _blurred_in_cell(feature: Number, value: float) -> float:
+    low, high, _ = feature.span(feature.cell(value))
+    if low <= (short := float(f"{value:.3g}")) <= high:
+        return short
+    end = low if short < low else high  # which is the model's, and not the row's
+    return next(
+        (near for near in roundings(end, short < low) if low <= near <= high and not (feature.integer and near % 1)),
+        end,
+    )

@@ -51,7 +51,7 @@ def _values(question: Question, position: int) -> list[Span]:
     """Each cell of a feature that holds real values, and the two ends of one whose cells are not enough."""
     feature, cells = question.features[position], question.theory.cells[position]
     if isinstance(feature, Choice):
-        return [feature.span(cell) for cell in bits(cells & feature.listed)]
+        return [feature.span(cell) for cell in bits(cells & feature.ordinary)]
     spans = [feature.span(cell) for cell in bits(cells) if cell < feature.size - 1]
     if not feature.exact or not spans:
         return spans

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 
 from suffice.constraints.encoding import SymbolicRow
+from suffice.errors import Undecided
 from suffice.oracles import Oracle
 from suffice.space import Box, Point
 
@@ -35,6 +36,16 @@ class Question:
         other = Question(self.oracle, point, self.oracle.reading.classify(point), self.seconds)
         other.rivals, other.deadline = rivals, self.deadline
         return other
+
+    def under(self, oracle: Oracle) -> "Question":
+        """The same question, with the same deadline, put to another oracle over the same points."""
+        other = Question(oracle, self.point, self.label, self.seconds)
+        other.rivals, other.deadline = self.rivals, self.deadline
+        return other
+
+    def check_clock(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise Undecided
 
     def box(self, features: Iterable[int]) -> Box:
         box: Box = [None] * len(self.kept)

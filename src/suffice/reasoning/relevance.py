@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from suffice.reasoning import enumeration
+from suffice.reasoning.beyond import resting
 from suffice.reasoning.duality import Family, reasons_among
 from suffice.reasoning.kinds import Kind
 from suffice.reasoning.minimal import everything
@@ -23,6 +24,8 @@ class Tally:
         self.lacking: dict[int, int] = {}
         self.flips: dict[int, Point] = {}  # a row that changes this feature alone and gets another class
         self.finished = False
+        #: The numbers whose bounds from the data the reasons rest on. Those are not shown to be irrelevant.
+        self.bounded = resting(question.oracle, question.rivals, question.box(())).keys() | set()
         self._size = len(question.features)
 
     def note(self, reason: int) -> None:
@@ -39,6 +42,8 @@ class Tally:
             return "some"
         if feature in self.flips or (self.finished and feature in self.holding):
             return "every"
+        if feature in self.bounded:
+            return None
         return "none" if self.finished or feature not in self.candidates else None
 
 

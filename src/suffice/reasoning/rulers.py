@@ -9,6 +9,7 @@ from typing import Protocol
 
 from suffice.space import Choice, Feature, Interval, Number, Span
 from suffice.space.features import MISSING, bits
+from suffice.space.habits import Grid
 
 
 class Ruler(Protocol):
@@ -24,10 +25,10 @@ class Ruler(Protocol):
         """A part without this value and a part with it. It must cost more than the span's nearest."""
 
 
-def ruler_of(feature: Feature, own: float, scale: float, whole: bool) -> Ruler:
+def ruler_of(feature: Feature, own: float, scale: float, grid: Grid | None) -> Ruler:
     if isinstance(feature, Choice):
         return _Cells(feature, int(own), scale)
-    return _Line(feature, own, scale, whole) if math.isfinite(own) else _Flat(feature, own)
+    return _Line(feature, own, scale, grid) if math.isfinite(own) else _Flat(feature, own)
 
 
 def default_scale(feature: Feature, domain: Span) -> float:
@@ -35,17 +36,22 @@ def default_scale(feature: Feature, domain: Span) -> float:
     ranges: list[tuple[float, float]] = []
     if isinstance(feature, Number):
         cuts = [cut for cut in feature.cuts if abs(cut) < 1e30] or [0.0]
-        ranges = [feature.seen or (0, 0), domain[:2], (cuts[0], cuts[-1]), (0, abs(cuts[0]) * (abs(cuts[0]) > 1))]
+        ranges = [
+            (0, feature.habit.spread if feature.habit else 0),
+            domain[:2],
+            (cuts[0], cuts[-1]),
+            (0, abs(cuts[0]) * (abs(cuts[0]) > 1)),
+        ]
     elif feature.numeric:
         ranges = [(min(feature.values), max(feature.values))]  # type: ignore[type-var, list-item]
     return next((high - low for low, high in ranges if 1e-30 < high - low < 1e30), 1.0)
 
 
-def whole_part(span: Interval) -> Interval:
-    """The least span that holds the same whole numbers."""
-    if span.low > span.high:
+def on_grid(span: Interval, grid: Grid | None) -> Interval:
+    """The least span that holds the same numbers of a grid."""
+    if grid is None or span.low > span.high:
         return span
-    return Interval(float(math.ceil(span.low)), float(math.floor(span.high)), span.missing)
+    return Interval(grid.up(span.low), grid.down(span.high), span.missing)
 
 
 class _Cells:
@@ -93,8 +99,8 @@ class _Flat:
 
 
 class _Line:
-    def __init__(self, feature: Number, own: float, scale: float, whole: bool) -> None:
-        self._feature, self._own, self._scale, self._whole = feature, own, scale, whole
+    def __init__(self, feature: Number, own: float, scale: float, grid: Grid | None) -> None:
+        self._feature, self._own, self._scale, self._grid = feature, own, scale, grid
 
     def cost(self, value: float) -> float:
         return 1.0 if math.isnan(value) else min(abs(value - self._own) / self._scale, 1e300)
@@ -125,4 +131,4 @@ class _Line:
         return (below, above) if value > cut else (above, below)
 
     def _made(self, low: float, high: float, missing: bool = False) -> Interval:
-        return whole_part(Interval(low, high, missing)) if self._whole else Interval(low, high, missing)
+        return on_grid(Interval(low, high, missing), self._grid)

@@ -104,11 +104,12 @@ class Contents:
             return row | {"error": record["error"]}
         label = self._run["classes"].index(record["prediction"])
         self.classes[label] += 1
-        self._rules[label, tuple(condition["text"] for condition in record["conditions"])] += 1
+        parts = [*record["conditions"], *record.get("rule_bounds", ())]
+        self._rules[label, tuple(condition["text"] for condition in parts)] += 1
         self._sets[label, tuple(record["features"])] += 1
         for name in record["features"]:
             self._uses[name][label] += 1
-        row |= {"label": label, "conditions": [share(condition) for condition in record["conditions"]]}
+        row |= {"label": label, "conditions": [share(condition) for condition in parts]}
         row |= {"proved": share(record["proved"]), "space": share(record["space"])}
         if not record["complete"]:
             self.gaps["Cut short: the reason is sufficient, but may not be minimal, general or wide"].append(number)

@@ -121,7 +121,7 @@ function whyNot(row) {
 
 function evidence(row) {
   if (!row.witnesses?.length) return [];
-  const lines = conditions(row).map((condition, at) => {
+  const lines = conditions(row).slice(0, row.witnesses.length).map((condition, at) => {
     const flat = row.witnesses[at], pairs = flat.flatMap((part, n) => (n % 2 ? [] : [[part, data.pool[flat[n + 1]]]]));
     return html("tr", {}, html("td", {}, condition.feature), html("td", { class: "wide" }, changes(row, pairs)));
   });

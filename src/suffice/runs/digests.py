@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from suffice.models.model import Model
+from suffice.space import Choice, Column
 from suffice.tables.values import to_json
+
+# Stored results hold the fingerprint, so these are its fields for good, whatever the classes gain.
+_COLUMN = "name kind categories unknown missing low high cuts exact style coded double form rounds".split()  # noqa: SIM905
+_MODEL = (  # noqa: SIM905
+    "columns named classes resolution converters derived "
+    "inputs nodes roots outputs arithmetic layers single band lines outcomes"
+).split()
 
 
 def of_file(path: Path) -> str | None:
@@ -31,19 +39,26 @@ def of_rows(rows: Iterable[Iterable[Any]]) -> str:
 def of_model(model: Model) -> str:
     """A hash of the model as it is read, which is the same in memory and in any saved form."""
     digest = hashlib.sha256()
-    for part in _parts(dataclasses.replace(model, title="")):
+    for part in _parts(model):
         digest.update(len(part).to_bytes(8) + part)
+    choices = [Choice(column.name, column.categories, True, True) for column in model.columns]
     for source in getattr(model, "inputs", ()):  # preprocessing is a function, so its values stand for it
         column = model.columns[source.column]
-        numbers = np.clip([0.0, 1.0, 1000.0], column.low, column.high)
-        values = np.array(column.categories, dtype=object) if column.kind == "category" else numbers
-        digest.update(next(_parts(np.asarray(source.encode(values), dtype=np.float32))))
+        if column.kind == "category":
+            values = source.on_cells(choices[source.column])[:-2]
+        else:
+            values = source.encode(np.clip([0.0, 1.0, 1000.0], column.low, column.high))
+        digest.update(next(_parts(np.asarray(values, dtype=np.float32))))
     return digest.hexdigest()
 
 
 def _parts(value: Any) -> Iterator[bytes]:
     if isinstance(value, np.ndarray) and value.dtype != object:
         yield np.where(np.isnan(value), np.nan, value).astype("<f8").tobytes()
+    elif isinstance(value, Model | Column):
+        yield from [b'""'] * isinstance(value, Model)
+        for name in _MODEL if isinstance(value, Model) else _COLUMN:
+            yield from _parts(getattr(value, name, None))
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from _parts(getattr(value, field.name))

@@ -20,6 +20,7 @@ Record: TypeAlias = dict[str, Any]
 _OPENING = b'{"row": '
 _CHANGES = {
     "threshold": "the threshold has",
+    "suffice": "the version of suffice has",
     "model": "the model has",
     "constraints": "the constraints have",
     "rows": "the rows have",
@@ -29,7 +30,7 @@ _CHANGES = {
     "options": "the options have",
     "features": "the features have",
     "extra": "the other columns have",
-    "suffice": "the version of suffice has",
+    "missing_value": "the number that counts as missing has",
 }
 
 

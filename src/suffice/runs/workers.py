@@ -12,7 +12,7 @@ import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from importlib import import_module
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -69,7 +69,8 @@ def _spread(
     import joblib
 
     key = uuid.uuid4().hex
-    parcel: Any = dumps(tool)
+    # scikit-learn's settings, such as what a transformer gives, belong to the process and not to the model.
+    parcel: Any = dumps((sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None, dumps(tool)))
     if client is None:  # joblib writes an array to shared memory once, and sends only its address
         parcel, parent = np.frombuffer(parcel, np.uint8), os.getpid()
     else:  # the scheduler can run a task again when its worker dies, which is not so of scattered data
@@ -113,9 +114,16 @@ def _call(work: Callable[[Any, _Item], _Result], key: str, parcel: Any, parent: 
                 _follow(parent)
             for stale in list(_unpacked)[:-1]:
                 del _unpacked[stale]
-            _unpacked[key] = pickle.loads(parcel)
-        tool = _unpacked[key]
-    return _tidily(work, tool, item)
+            settings, raw = pickle.loads(parcel)
+            with _configured(settings):
+                _unpacked[key] = settings, pickle.loads(raw)
+        settings, tool = _unpacked[key]
+    with _configured(settings):
+        return _tidily(work, tool, item)
+
+
+def _configured(settings: dict[str, Any] | None) -> AbstractContextManager[object]:
+    return nullcontext() if settings is None else import_module("sklearn").config_context(**settings)
 
 
 def _tidily(work: Callable[[_Tool, _Item], _Result], tool: _Tool, item: _Item) -> _Result:

@@ -15,6 +15,7 @@ from suffice.api.arguments import whole_number
 from suffice.api.listing import Listing
 from suffice.api.records import Refusal
 from suffice.auditing.claims import Claim, Ranking
+from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
 from suffice.errors import ModelError, RowError, SufficeError, Undecided, counted, listing, suggestion
@@ -209,6 +210,9 @@ class SampleExplainer:
         sample, columns, limits = self._sample, sorted(self._columns(features)), self._limits(features, row)
         setting = self._setting(row, kind_named(kind), prediction, time_limit, limits)
         question, names = setting.question, [sample.names[position] for position in columns]
+        if hasattr(features, "conditions"):
+            labels = list(dict.fromkeys([question.label, *sample.classes]))
+            heed_class(features.prediction, labels, 0)
         try:
             if limits:
                 verdict = settled(kinds.judge, question, setting.kind, question.box(columns, limits))

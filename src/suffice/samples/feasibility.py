@@ -14,6 +14,7 @@ from suffice.errors import suggestion
 from suffice.samples.columns import Categories, Dates, Series
 from suffice.space import Choice, Column, Space
 from suffice.space.features import Floats
+from suffice.space.habits import MANY
 from suffice.tables.table import Table
 
 
@@ -30,7 +31,7 @@ def space_of(columns: Sequence[Series], codes: Floats, lines: Sequence[Line]) ->
             column = columns[known[name]]
             if isinstance(column, Categories | Dates):
                 found = map(column.decode, pd.unique(codes[known[name]]).tolist())
-                examples[name] = np.fromiter(found, dtype=object)
+                examples[name] = np.fromiter(found, dtype=object).repeat(MANY)  # a sample lists even its rarest
             else:
                 examples[name] = codes[known[name]]
     return build_space([Column(name, "any") for name in examples], True, Table(examples, named=True), lines)

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
 from suffice.errors import Undecided
+from suffice.solvers.aside import run_aside
 
 TRUE, FALSE = 1, -1
 
-_SLICE = 2_000_000  # propagations between two looks at the clock
+_BRIEF = 100_000  # propagations, beyond which a query moves to another thread
 
 
 class Extension(Protocol):
@@ -80,8 +81,10 @@ class Sat:
                 solver.set_phases(self._phases)
                 self._phases = []
             # With expect_interrupt the solver frees the GIL and leaves Ctrl-C to Python.
-            solver.prop_budget(_SLICE)
+            solver.prop_budget(_BRIEF)
             answer = solver.solve_limited(assumptions, expect_interrupt=True)
+            if answer is None:
+                answer = self._finish(assumptions, deadline)
             if answer is False:
                 return False
             if answer:
@@ -90,6 +93,17 @@ class Sat:
                 if not conflicts:
                     return True
                 self._clauses += conflicts
+
+    def _finish(self, assumptions: Sequence[int], deadline: float) -> bool | None:
+        """Glucose heeds a budget or an interrupt only when it restarts, which can take seconds."""
+        solver, loaded = self._solver, self._loaded
+        self._solver, self._loaded = None, 0  # one that is left running can never be used again
+        solver.prop_budget(-1)
+        answer: bool | None = run_aside(
+            lambda: solver.solve_limited(assumptions, expect_interrupt=True), solver.interrupt, deadline
+        )
+        self._solver, self._loaded = solver, loaded
+        return answer
 
     def value(self, literal: int) -> bool:
         """A literal's value in the last model. A variable in no clause is false."""

@@ -2,7 +2,6 @@
 
 from suffice.space.features import Box, Choice, Column, Feature, Interval, Number, Point, Span
 from suffice.space.space import Row, Space
-from suffice.tables.table import Table, read_frame
 
 __all__ = [
     "Box",

@@ -7,7 +7,7 @@ choice. A *box* holds one span a feature, or None where the feature is free.
 
 import math
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -16,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, fold, suggestion
-from suffice.tables.values import is_missing, parse_number, plain, spelling
+from suffice.space.habits import Habit
+from suffice.tables.values import SPREADSHEET_ERRORS, is_missing, parse_number, plain, spelling
 
 Floats: TypeAlias = NDArray[np.float64]
 Style: TypeAlias = Literal["decimal", "whole", "flag"]
@@ -35,8 +36,6 @@ MISSING = Interval(math.inf, -math.inf, True)
 Point: TypeAlias = tuple[float, ...]
 Span: TypeAlias = Any  # Interval or int, as its feature says
 Box: TypeAlias = list[Span]
-
-_BROKEN = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Column:
     double: bool = False  # whether it is read as float64, and the model would round otherwise if given less
     form: str = ""  # where the library tells them apart, which form of `tables` it is read in
     rounds: Literal["", "arrays", "always"] = ""  # when its library takes a row of integers through float32
+    listed: bool = True  # whether its categories are the model's own list, and not just those that the data shows
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -79,13 +79,20 @@ class Number:
     integer: bool = False
     exact: bool = False  # keeping the row's value means the value itself, not its cell
     style: Style = "decimal"
-    seen: tuple[float, float] | None = None  # its range in the data
+    habit: Habit | None = None
+    whole: bool = False  # whether its type, its data or its cuts suggest whole numbers. That only steers examples
+    single: bool = False  # whether the data holds it as float32
     frail: Sequence[float] = ()  # the model's cuts, of those that a value may cross on its way through float32
     _spans: dict[int, Interval] = field(default_factory=dict, repr=False)
 
     @property
     def size(self) -> int:
         return len(self.cuts) + 2
+
+    @property
+    def seen(self) -> tuple[float, float] | None:
+        """A range that holds the data."""
+        return None if self.habit is None else (self.habit.low, self.habit.high)
 
     @property
     def everything(self) -> Interval:
@@ -210,6 +217,8 @@ class Choice:
     counts: Sequence[int] = ()  # how often the data holds each value
     coded: bool = False
     blank: Any = math.nan  # how its missing value is written
+    unlisted: int = 0  # how many further values the data holds, each in too few rows to be shown
+    partial: bool = False  # whether ordinary values may be unlisted, as the model has no list of its own
     exact = False
 
     @property
@@ -252,13 +261,42 @@ class Choice:
             return math.floor(max(self.values)) + 1  # type: ignore[type-var, call-overload, no-any-return]
         return next(word for n in range(self.size) if (word := "(other)" + "'" * n) not in self.index)
 
+    @property
+    def ordinary(self) -> int:
+        """The cells of values that a row may well have."""
+        return self.listed | (self.partial and self.other) * self.other_bit
+
     @cached_property
-    def _folded(self) -> frozenset[str]:
-        return frozenset(map(fold, self.values))
+    def accepted(self) -> NDArray[np.bool_]:
+        """For each cell, whether the model accepts it."""
+        return np.array([True] * len(self.values) + [self.other, self.missing])
+
+    def each_cell(
+        self, function: Callable[[NDArray[Any]], NDArray[Any]], marks: Iterable[Hashable] | None
+    ) -> NDArray[Any]:
+        """A function's value on each cell. It gives the same for all values but `marks`, if those are known.
+
+        That keeps the work for a one-hot column in proportion to its categories, and not to their square.
+        """
+        if marks is None:
+            return function(self._table)
+        cells = [self.size - 2, self.size - 1, *(self.index[value] for value in marks if value in self.index)]
+        values = function(self._table[cells])
+        every = np.full(self.size, values[0])
+        every[cells] = values
+        return every
+
+    @cached_property
+    def _table(self) -> NDArray[Any]:
+        return np.fromiter((*self.values, self.stranger, math.nan), dtype=object, count=self.size)
+
+    @cached_property
+    def _folded(self) -> frozenset[object]:
+        return frozenset([*map(fold, self.values), *map(_as_single, self.values)])
 
     def resembles(self, value: object) -> bool:
         """Whether a value reads like a listed one. It may be a slip, and CatBoost takes 2 and "2" for the same."""
-        return fold(value) in self._folded
+        return fold(value) in self._folded or _as_single(value) in self._folded
 
     def mask(self, values: Iterable[Hashable]) -> int:
         return sum({1 << self.spelt[value] for value in values if value in self.spelt})
@@ -301,7 +339,7 @@ class Choice:
         code = self.code(value)
         if code > len(self.values) and not self.missing:
             raise _missing_refused(self.name)
-        if code == len(self.values) and self.values and isinstance(value, str) and value.strip() in _BROKEN:
+        if code == len(self.values) and self.values and isinstance(value, str) and value.strip() in SPREADSHEET_ERRORS:
             raise RowError(f"Column {self.name!r} holds {value.strip()}, which is a spreadsheet's error.")
         if code == len(self.values) and (not self.other or self.resembles(value)):
             raise RowError(
@@ -317,11 +355,16 @@ class Choice:
         return bool(self.values[cell]) if self.style == "flag" and self.values[cell] in (0, 1) else self.values[cell]
 
     def decode_all(self, codes: Floats) -> NDArray[Any]:
-        table = np.fromiter((*self.values, self.stranger, math.nan), dtype=object, count=self.size)
-        return table[codes.astype(np.intp)]
+        return self._table[codes.astype(np.intp)]
 
 
 Feature: TypeAlias = Number | Choice
+
+
+def _as_single(value: object) -> object:
+    """What a fraction has in common with the same one in the other width of float."""
+    number = plain(value)
+    return float(np.float32(number)) if isinstance(number, float) and 0 < number % 1 < 1 else fold(value)
 
 
 def _missing_refused(name: str) -> RowError:

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from suffice.tables.table import (
     TEXT,
     Table,
     forms_of,
+    is_sparse,
     read_frame,
     unique_names,
 )
@@ -27,6 +28,11 @@ from suffice.tables.values import plain
 
 _WHOLE = 2**24  # float32 holds every whole number up to this
 _RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN), (NUMBERS, TEXT)
+
+
+#: What a model makes of an entry that a sparse matrix leaves out. Under "zero is missing" it is read as it treats
+#: sparse matrices, which store no zeros. Under "refused" it is read as it treats dense ones, and that may differ.
+Absent: TypeAlias = Literal["zero", "missing", "zero is missing", "refused"]
 
 
 class Row(NamedTuple):
@@ -45,6 +51,7 @@ class Space:
         self.named = named  # false when neither the model nor the data gave names
         self.names = [feature.name for feature in features]
         self.index = {name: position for position, name in enumerate(self.names)}
+        self.absent: Absent = "zero"
         self._doubles: list[int] = []  # the features that must not be given in less than float64
         self._forms: dict[int, str] = {}
         self._rounded: list[int] = []  # the numbers that the library takes through float32 if all are integers
@@ -86,7 +93,7 @@ class Space:
                 continue
             cuts = np.unique(column.cuts[np.isfinite(column.cuts)])
             if position in nullable or (dtypes and dtypes[position] == np.float32):
-                feature.frail = cuts.tolist()
+                feature.frail, feature.single = cuts.tolist(), True
             elif whole and column.rounds:
                 feature.frail = cuts[np.abs(cuts) >= _WHOLE].tolist()
 
@@ -103,8 +110,39 @@ class Space:
             found[self.index[name]] = None
         return list(found)
 
+    def table(self, frame: Any) -> Table:
+        """A user's rows as the model takes them. Refuses an array that its library would read in another way."""
+        self._refuse_codes(frame)
+        table = read_frame(frame)
+        if self.absent == "zero" or (table.sparse is None and self.absent != "zero is missing"):
+            return table
+        if self.absent == "refused":
+            raise RowError("A pipeline may treat a sparse matrix differently. Pass a sparse data= too, or dense rows.")
+        if table.sparse is None:
+            own = isinstance(frame, np.ndarray) or (hasattr(frame, "columns") and not isinstance(frame, Table))
+            if own and any((column == 0).any() for column in table.columns.values()):
+                raise RowError(
+                    "XGBoost takes a zero for a value here, but for missing in a sparse matrix, which data= is. "
+                    "Pass the rows as a sparse matrix too."
+                )
+            return table
+        if self.absent == "zero is missing":
+            if not table.sparse.data.all():
+                raise RowError(
+                    "This sparse matrix stores some zeros, which XGBoost tells from those that it leaves out. "
+                    "Call eliminate_zeros(), or use dense arrays with NaN for what is left out."
+                )
+            return table
+        stored, cells = table.sparse.tocoo(), np.full(table.sparse.shape, np.nan)
+        cells[stored.row, stored.col] = table.sparse.toarray()[stored.row, stored.col]
+        return read_frame(cells)
+
     def read(self, row: Any) -> Row:
         """Reads a Series, dict, sequence or one-row frame, refusing values outside the space."""
+        if is_sparse(row):
+            row = self.table(row)
+        elif self.absent == "zero is missing" and (isinstance(row, np.ndarray) or hasattr(row, "columns")):
+            self.table(np.atleast_2d(row) if isinstance(row, np.ndarray) else row)
         labels, values = self._unpack(row)
         sources: Sequence[int] = range(len(values))
         if labels != self.names:
@@ -124,13 +162,12 @@ class Space:
 
         Text in a column of numbers is an error when `strict`, and otherwise leaves its row out.
         """
-        table = read_frame(frame)
+        table = self.table(frame)
         columns = list(table.columns.values())
         points = np.empty((len(table), len(self)))
         accepted = np.ones(len(table), dtype=bool)
         if isinstance(frame, list | tuple) and not frame:
             return points, accepted
-        self._refuse_codes(frame)
         sources = self._locate(list(table.columns) if table.has_labels(self.names) else None, len(columns))
         for position in self._doubles:
             self._refuse_narrow(position, columns[sources[position]].dtype)
@@ -164,11 +201,11 @@ class Space:
                 accepted &= ~self._crosses(position, points[:, position])
         return points, accepted
 
-    def check_widths(self, table: Table) -> None:
-        """Refuses a table whose floats have another width than the model is read in, where that matters."""
-        for position, form in self._forms.items():
+    def check_forms(self, table: Table) -> None:
+        """Refuses a table whose columns have another form than the model is read in, where that matters."""
+        for position in self._forms:
             given = table.forms.get(self.names[position], frozenset())
-            if form in _RIVALS[0] and (others := self._other_forms(position, given)):
+            if others := self._other_forms(position, given):
                 raise self._wrong_form(position, others[0])
 
     @property

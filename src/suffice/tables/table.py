@@ -14,6 +14,7 @@ from suffice.errors import RowError, first_line
 # Forms: ways to hold the same values that scikit-learn's transformers tell apart: of numbers, and of missing text.
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
 NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
+MAX_DENSE = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Table:
     #: The forms that each column has in the user's own frame. A table read from a file has none.
     forms: Mapping[str, frozenset[str]] = field(default_factory=dict, kw_only=True)
     source: Any = field(default=None, kw_only=True)  # that frame, if it has columns of 32-bit floats
+    #: The rows of a file that do not fit its header, each with the cause.
+    faults: dict[int, str] = field(default_factory=dict, kw_only=True)
+    sparse: Any = field(default=None, kw_only=True)  # the sparse matrix that it was made from, if any
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -41,6 +45,31 @@ class Table:
     def has_labels(self, names: Iterable[str]) -> bool:
         """Whether to find these columns by label. A frame's labels 0, 1, ... count only if they are the names."""
         return self.named or (not self.array and self.columns.keys() >= set(names))
+
+
+def joined(parts: Sequence[Table]) -> Table:
+    """The rows of some batches, in turn."""
+    first, starts = parts[0], np.cumsum([0, *map(len, parts)]).tolist()
+    listed = {name: [value for part in parts for value in part.categories.get(name, ())] for name in first.categories}
+    source = first.source
+    if len(parts) > 1:
+        source = None if any(part.source is None for part in parts) else _concat([part.source for part in parts])
+    return replace(
+        first,
+        columns={name: np.concatenate([part.columns[name] for part in parts]) for name in first.columns},
+        categories={name: tuple(dict.fromkeys(values)) for name, values in listed.items()},
+        forms={name: frozenset().union(*(part.forms[name] for part in parts)) for name in first.forms},
+        faults={at + start: why for part, start in zip(parts, starts, strict=False) for at, why in part.faults.items()},
+        source=source,
+    )
+
+
+def _concat(frames: Sequence[Any]) -> Any:
+    return sys.modules["pandas"].concat(frames, ignore_index=True)
+
+
+def is_sparse(frame: Any) -> bool:
+    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(frame))
 
 
 def forms_of(column: NDArray[Any]) -> frozenset[str]:
@@ -71,6 +100,11 @@ def read_frame(frame: Any) -> Table:
     """Reads a dataframe, a two-dimensional array, a dict of columns, or a list of rows."""
     if isinstance(frame, Table):
         return frame
+    if is_sparse(frame):
+        if frame.shape[0] * frame.shape[-1] > MAX_DENSE:
+            raise RowError(f"A sparse matrix may have {MAX_DENSE:,} cells, zeros included. Give fewer of its rows.")
+        matrix = frame.reshape(-1, frame.shape[-1]).tocsr()
+        return replace(read_frame(matrix.toarray()), sparse=matrix)
     if "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
         return _read_pandas(frame)
     if isinstance(frame, np.ndarray | list | tuple | Mapping):

@@ -1,57 +1,31 @@
-"""Reads a table as text, then types each column with what the model knows of it."""
+"""Types each column of a file, from its cells and from what the model and the constraints know of it."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, fold
-from suffice.space import Column
-from suffice.tables.files import INDEX, Sheet, Stored, Text
+from suffice.tables.files import INDEX, Text
+from suffice.tables.formats import Stored
+from suffice.tables.numerals import read_number, split_unit
 from suffice.tables.table import Table
-from suffice.tables.values import is_absent, parse_number, spelling
-
-_GAPS = " '\u00a0\u202f\u2019"  # marks that only ever part thousands
-_NUMBERS = {
-    point: re.compile(rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{other}{_GAPS}]\d{{3}})+|\d*)(?:[{point}]\d*)?(?:[eE][+-]?\d+)?")
-    for point, other in (".,", ",.")
-}
+from suffice.tables.values import is_absent, is_single, spelling
 
 
-def read_text(path: Path) -> Table:
-    """Every cell of a CSV, TSV, Excel or Parquet file as it was typed."""
-    return whole(Sheet(path))
+@dataclass(frozen=True)
+class Hint:
+    """What is known of a column before its cells are read."""
 
-
-def whole(sheet: Sheet) -> Table:
-    """All of a sheet's rows. One that does not fit the header is an error."""
-    batches, start = list(sheet.batches()), 0
-    for batch in batches:
-        for position, fault in batch.faults.items():
-            raise RowError(f"Row {start + position} of {sheet.name}: {fault}")
-        start += len(batch)
-    return Text(joined(batches).columns, True, batches[-1].categories, batches[0].delimiter)
-
-
-def joined(parts: Sequence[Table]) -> Table:
-    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
-    return Table(columns, True, parts[-1].categories)
-
-
-def typed(table: Table, columns: Sequence[Column], named: bool, others: Iterable[str] = ()) -> Table:
-    """The table with numbers as numbers, and the model's own categories left as they are.
-
-    A column takes the name of the model's, or of one of `others`, that differs only in case or spacing.
-    """
-    types = Types(list(table.columns), columns, named, others)
-    types.learn(table)
-    return types.apply(table)
+    name: str
+    kind: str = "any"  # or "number", or "category"
+    categories: tuple[Hashable, ...] = ()
+    fractions: bool = False  # whether it is known not to be of a whole type, however it was saved
+    typical: float = 0.0  # the size of the values at which the model splits it, if it does
 
 
 @dataclass
@@ -60,13 +34,15 @@ class _Seen:
 
     points: set[str] = field(default_factory=set)  # the decimal marks that some cell leaves in no doubt
     doubtful: dict[str, str] = field(default_factory=dict)  # for each mark, a cell like 1,234
+    units: dict[str, str] = field(default_factory=dict)  # a cell with each sign, such as $, and one with none
+    greatest_share: float = 0.0
     words: bool = False
 
 
 class Types:
     """How to read each column. It learns from every batch of a table before it is applied to any."""
 
-    def __init__(self, header: Sequence[str], columns: Sequence[Column], named: bool, others: Iterable[str]) -> None:
+    def __init__(self, header: Sequence[str], columns: Sequence[Hint], named: bool, others: Iterable[str]) -> None:
         if columns and not named and header[0] == INDEX and "column 2" not in header:
             raise RowError(
                 "The table's first column has no name, so it looks like an index. The model has no column names and "
@@ -78,30 +54,46 @@ class Types:
         by_position = dict(zip(header, columns, strict=False))
         self._columns = {name: by_name.get(self.names[name]) if named else by_position.get(name) for name in header}
         self._needed = {name for name in header if self._columns[name] or self.names[name] in wanted or not columns}
-        # A model that records which columns are whole also knows which are not, however they were saved.
-        self._styled = any(column.style != "decimal" for column in columns)
         self._seen = {name: _Seen() for name in header}
         self._delimiter = ","
 
     def learn(self, table: Table) -> None:
-        self._delimiter = table.delimiter if isinstance(table, Text) else ","
+        if not isinstance(table, Text):
+            return
+        self._delimiter = table.delimiter
         for name, cells in table.columns.items():
             seen = self._seen[name]
             for cell in () if self._categories(name) else dict.fromkeys(cells):
-                if isinstance(cell, Stored) or cell.isdecimal() or is_absent(cell):
+                if isinstance(cell, Stored) or is_absent(cell):
                     continue
-                readings = {point: number for point in ".," if (number := _number(cell, point)) is not None}
+                if cell.isdecimal():
+                    if cell.strip("0"):
+                        seen.units.setdefault("", cell)
+                    continue
+                readings = {point: number for point in ".," if (number := read_number(cell, point)) is not None}
+                if not readings:
+                    seen.words = True
+                    continue
+                digits, unit = split_unit(cell)
+                if any(readings.values()):
+                    seen.units.setdefault(unit, cell)
+                if unit == "%":
+                    seen.greatest_share = max(seen.greatest_share, min(map(abs, readings.values())))
                 if len(readings) == 1:
                     seen.points.update(readings)
-                elif not readings:
-                    seen.words = True
                 elif readings["."] != readings[","]:
-                    seen.doubtful.setdefault("," if "," in cell else ".", cell)
+                    seen.doubtful.setdefault("," if "," in digits else ".", cell)
 
     def apply(self, table: Table) -> Table:
-        columns = {self.names[name]: self._typed(name, cells) for name, cells in table.columns.items()}
-        listed = {self.names[name]: values for name, values in table.categories.items() if name in self.names}
-        return Table(columns, True, listed)
+        """A batch under the known names. Where the file states its types, they stay as they are."""
+        text = isinstance(table, Text)
+        return Table(
+            {self.names[name]: self._typed(name, cells) if text else cells for name, cells in table.columns.items()},
+            True,
+            {self.names[name]: values for name, values in table.categories.items() if values},
+            forms={self.names[name]: forms for name, forms in table.forms.items()},
+            faults=table.faults,
+        )
 
     def _categories(self, name: str) -> dict[str, Hashable]:
         """The model's categories of a column that are written as text, each by that text."""
@@ -119,15 +111,36 @@ class Types:
             spelt = {_composed(word): categories[word] for word in sorted(categories)} | categories
             folded = set(map(fold, categories))
             values = {cell: spelt.get(cell, None) or _category(cell, spelt, folded) for cell in set(cells)}
-        elif self._is_text(name) or (point := self._point(name)) is None:
+        elif self._is_text(name) or not self._one_unit(name) or (point := self._point(name)) is None:
             values = {cell: _composed(cell) or math.nan for cell in set(cells)}
         else:
             values = {cell: self._value(cell, point) for cell in set(cells)}
+            if column is not None and column.categories:  # the text 0.1 is also how float32's 0.1 is written
+                short = {float(str(np.float32(str(one)))): one for one in column.categories if is_single(one)}
+                own = set(column.categories)
+                values = {cell: one if one in own else short.get(one, one) for cell, one in values.items()}
         kinds = {type(value) for value in values.values()}
         fits = all(abs(value) < 2**53 for value in values.values() if type(value) is int)
-        decimal = self._styled and column is not None and column.kind == "number" and column.style == "decimal"
+        decimal = column is not None and column.fractions
         simple = fits and kinds <= {bool, int, float} and (decimal or kinds == {bool} or bool not in kinds)
         return np.array([values[cell] for cell in cells], dtype=(float if decimal else None) if simple else object)
+
+    def _one_unit(self, name: str) -> bool:
+        """Whether a column's signs leave its numbers in no doubt. If they do not and it is needed, that is an error."""
+        seen, hint = self._seen[name], self._columns[name]
+        shown = [cell for unit, cell in seen.units.items() if unit or "%" in seen.units]
+        if len(shown) > 1:
+            doubt = f"holds both {shown[0]!r} and {shown[1]!r}, which are in different units. Use one."
+        elif "%" in seen.units and hint is not None and hint.typical > max(1, seen.greatest_share):
+            doubt = (
+                f"holds {shown[0]!r}, which is read as hundredths, but the model splits it near {hint.typical:.3g}. "
+                "Save it as the numbers that the model was fitted on, without the sign."
+            )
+        else:
+            return True
+        if name in self._needed:
+            raise RowError(f"Column {name!r} {doubt}")
+        return False
 
     def _point(self, name: str) -> str | None:
         """A column's decimal mark: its own if that goes with the delimiter, or else that of the whole table."""
@@ -147,7 +160,7 @@ class Types:
         if name not in self._needed:
             return None
         raise RowError(
-            f"Column {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
+            f"Hint {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
             "decimals. Save it with decimal points and commas between the cells, or as a workbook of real numbers."
         )
 
@@ -155,7 +168,7 @@ class Types:
         if is_absent(cell):
             return math.nan
         for mark in ("." if isinstance(cell, Stored) else point, ".", ","):
-            if (number := _number(cell, mark)) is not None:
+            if (number := read_number(cell, mark)) is not None:
                 return number
         return cell
 
@@ -184,14 +197,11 @@ def _category(cell: str, spelt: dict[str, Hashable], folded: Collection[str]) ->
     return math.nan if is_absent(word) and fold(word) not in folded else word
 
 
-def _number(cell: str, point: str) -> float | None:
-    """A cell's value if `point` is the decimal mark: a bool, an int or a float."""
-    word = cell.strip().casefold().replace("\u2212", "-")
-    if word in ("true", "false"):
-        return word == "true"
-    if _NUMBERS[point].fullmatch(word):
-        word = re.sub(rf"[^\d{point}e+-]", "", word).replace(",", ".")
-    elif "inf" not in word:
-        return None
-    number = parse_number(word)
-    return int(word) if number is not None and word.lstrip("+-").isdecimal() and len(word) < 300 else number
+def typed(table: Table, columns: Sequence[Hint], named: bool = True, others: Iterable[str] = ()) -> Table:
+    """A whole table with numbers as numbers, and the known categories left as they are.
+
+    A column takes the name of a hint, or of one of `others`, that differs only in case or spacing.
+    """
+    types = Types(list(table.columns), columns, named, others)
+    types.learn(table)
+    return types.apply(table)

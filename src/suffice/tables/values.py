@@ -1,10 +1,12 @@
 """Single values, as frames and files hold them."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
+
+from suffice.errors import RowError, fold, suggestion
 
 _ABSENT = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"})
 
@@ -47,3 +49,19 @@ def to_json(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def is_single(value: object) -> bool:
+    """Whether a value is a float that float32 holds exactly."""
+    return isinstance(value, float) and abs(value) < 3e38 and float(np.float32(value)) == value
+
+
+def column_named(name: str, names: Collection[str]) -> str:
+    """The column of this name, or else the one that differs only in case or spacing."""
+    like = [name] if name in names else [own for own in names if fold(own) == fold(name)]
+    if len(like) != 1:
+        raise RowError(f"There is no column {name!r}.{suggestion(name, names)}")
+    return like[0]
+
+
+SPREADSHEET_ERRORS = frozenset({"#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"})

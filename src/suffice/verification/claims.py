@@ -3,31 +3,24 @@
 import math
 import re
 import time
-import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from collections.abc import Container, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from suffice.constraints import syntax
-from suffice.constraints.syntax import Statement, conjuncts
-from suffice.errors import ConstraintError, Undecided, listing
+from suffice.constraints.syntax import conjuncts
+from suffice.errors import fold, listing
 from suffice.models.model import Model
 from suffice.models.networks import NetworkModel
 from suffice.runs.files import Record
-from suffice.space.conditions import quote_name, quote_value
-from suffice.verification import families, referee
-from suffice.verification.domains import Domains, Pieces, Values, holds
-from suffice.verification.program import TAME, Unknown, negated
+from suffice.space.conditions import quote_name
+from suffice.tables.values import SPREADSHEET_ERRORS, parse_number
+from suffice.verification import proofs
+from suffice.verification.conditions import Allowance, StatedCondition, Untrue, parse_condition, shown
+from suffice.verification.domains import Domains, Values
 
 _OPEN = 1e30  # an end beyond this is only the limit of what a float or a library holds
 _UNTIED = ("waxp", "axp")  # the kinds that use no constraint between columns
-
-
-class Untrue(Exception):
-    """A claim is false. The message says what shows it."""
 
 
 class Cited(NamedTuple):
@@ -44,50 +37,6 @@ def _reasons(record: Record) -> list[Record]:
     """A row's reason, the model's own beside it, and the one that avoids the protected features."""
     found = [record, record.get("protected", {}).get("reason")]
     return [reason for own in found if own for reason in (own, own.get("model_reason")) if reason]
-
-
-@lru_cache(4096)
-def _parse(text: str) -> Statement:
-    try:
-        return syntax.parse(text, "a condition").statement
-    except ConstraintError:
-        raise Untrue(f"the condition {text!r} cannot be read") from None
-
-
-def _shown(value: Any) -> str:
-    return "missing" if value is None else quote_value(value)
-
-
-@dataclass(frozen=True)
-class _Condition:
-    """A condition, which is stated twice: by its exact fields, and as printed."""
-
-    fields: Record
-    listed: Sequence[Any]  # the values that are not "other"
-
-    @property
-    def printed(self) -> Statement:
-        return _parse(self.fields["text"])
-
-    @property
-    def marks(self) -> list[float]:
-        values = [*self.fields.get("values", ()), *self.listed] if "values" in self.fields else ()
-        ends = [float(end) for end in (self.fields.get("low"), self.fields.get("high")) if end is not None]
-        return [*ends, *(float(value) for value in values if isinstance(value, int | float))]
-
-    def exactly(self, value: Any) -> bool:
-        fields = self.fields
-        if value is None:
-            return bool(fields["missing"])
-        if "values" in fields:
-            return value in fields["values"] or (bool(fields["other"]) and value not in self.listed)
-        return fields["low"] is not None and bool(float(fields["low"]) <= value <= float(fields["high"]))
-
-    def as_printed(self, value: Any) -> bool:
-        return holds(self.printed, {self.fields["feature"]: value})
-
-    def either(self, value: Any) -> bool:
-        return self.exactly(value) or self.as_printed(value)
 
 
 class Examiner:
@@ -119,11 +68,12 @@ class Examiner:
             raise Untrue(f"{record['prediction']!r} is not one of the classes")
         return int(self.run["classes"].index(record["prediction"]))
 
-    def _conditions(self, reason: Record) -> dict[str, _Condition]:
+    def _conditions(self, reason: Record) -> dict[str, StatedCondition]:
         listed = {feature["name"]: feature.get("values", ()) for feature in self.run["features"]}
-        found = {fields["feature"]: _Condition(fields, listed[fields["feature"]]) for fields in reason["conditions"]}
-        texts = " and ".join(fields["text"] for fields in reason["conditions"]) or "true"
-        if not [*found] == reason["features"] == [fields["feature"] for fields in reason["conditions"]]:
+        parts = [*reason["conditions"], *reason.get("rule_bounds", ())]
+        found = {fields["feature"]: StatedCondition(fields, listed[fields["feature"]]) for fields in parts}
+        texts = " and ".join(fields["text"] for fields in parts) or "true"
+        if len(found) < len(parts) or reason["features"] != [fields["feature"] for fields in reason["conditions"]]:
             raise Untrue("its list of features and its conditions differ")
         if reason["rule"] != f"{texts} -> {reason['prediction']}":
             raise Untrue("its rule is not what its conditions and its class spell")
@@ -132,23 +82,39 @@ class Examiner:
             if syntax.names(condition.printed) != [name]:
                 raise Untrue(f"the condition {text!r} is not about {name!r}")
             # A loose 'or', or a comment, would take in the conditions beside it.
-            if len(found) > 1 and conjuncts(_parse(f"{text} and {text}")) != conjuncts(_parse(f"({text})")) * 2:
+            if (
+                len(found) > 1
+                and conjuncts(parse_condition(f"{text} and {text}")) != conjuncts(parse_condition(f"({text})")) * 2
+            ):
                 raise Untrue(f"the condition {text!r} means something else inside its rule")
         return found
 
     def predict(self, rows: Sequence[Values]) -> list[int]:
-        with warnings.catch_warnings(action="ignore"):
-            return self.model.predict(self._domains[0].model_input(rows)).tolist() if rows else []
+        return self._domains[0].predict(rows)
 
-    def refusal(self, record: Record) -> bool:
-        """Whether a refused row is said to break a constraint, in which case it is found to."""
+    def refusal(self, record: Record, faults: Container[int] | None) -> bool:
+        """Whether a row's refusal is confirmed. `faults` are the lines that do not fit their header, if known."""
         if record["prediction"] is not None or record["complete"] or "rule" in record:
             raise Untrue("it is both refused and explained")
-        if "breaks a constraint" not in record["error"]:
-            return False
-        if self._domains[True].obeys(self._row(record["values"])):
+        space, error = self._domains[True], record["error"]
+        row = {name: _as_number(space, name, value) for name, value in self._row(record["values"]).items()}
+        if "breaks a constraint" in error and space.obeys(row):
             raise Untrue("it is said to break a constraint, but breaks none")
-        return True
+        if not space.allows(row) or any(_is_slip(value, space.listed[name]) for name, value in row.items()):
+            return True
+        last = record["row"] == self.run["rows"]["first"] + self.run["rows"]["count"] - 1
+        if set(row.values()) == {None} or (last and "row of totals" in error):
+            if faults is not None and record["row"] not in faults:
+                raise Untrue("it is refused, but its line fits the header")
+            return faults is not None
+        # What remains depends on the types in which the row was given, and the file does not hold those.
+        coarse = any(
+            isinstance(value, int | float) and abs(value) > (2**24 if space.columns[name].rounds else 2**53)
+            for name, value in row.items()
+        )
+        if coarse or (self.model.title.startswith("LightGBM") and "category dtype" in error and None in row.values()):
+            return False
+        raise Untrue("it is refused, but fits the model and the constraints")
 
     def evidence(self, record: Record) -> list[Cited]:
         """The rows that a result cites, once each is found to be where it should."""
@@ -164,8 +130,14 @@ class Examiner:
             for name, condition in self._conditions(reason).items():
                 if not (condition.exactly(row[name]) and condition.as_printed(row[name])):
                     raise Untrue(f"the row does not meet {condition.fields['text']}")
+            if reason["complete"] and not reason["minimal"]:
+                raise Untrue("its reason is said to be complete, but not minimal")
+            if ("can be dropped" in reason["proved"].partition("Not established")[0]) > reason["minimal"]:
+                raise Untrue("its reason is said to be minimal, and not to be")
+            for bound in reason.get("rule_bounds", ()):
+                self._check_bound(bound, record)
         conditions = self._conditions(record)
-        if record["minimal"] and "witnesses" in record and record["witnesses"].keys() != conditions.keys():
+        if record["minimal"] and "witnesses" in record and record["witnesses"].keys() != {*record["features"]}:
             raise Untrue("its witnesses are not one for each condition")
         if self.run["options"]["witnesses"] and record["complete"] and "witnesses" not in record:
             raise Untrue("its witnesses are absent")
@@ -186,8 +158,20 @@ class Examiner:
             cited += self._protection(record["protected"], row, label)
         return cited
 
+    def _check_bound(self, bound: Record, record: Record) -> None:
+        """A bound needs no witness, so a condition must not pass for one."""
+        stated = self.bounds(record).get(bound["feature"])
+        if (
+            stated is None
+            or bound["low"] is None
+            or not float(bound["low"]) <= stated[0] <= stated[1] <= float(bound["high"])
+        ):
+            raise Untrue(f"its bound {bound['text']} is not one of those that its space states")
+
     def _why_not(self, answer: Record, row: Values, label: int) -> list[Cited]:
         if not (answer["example"] or answer["changes"] or answer["rule"] or answer["possible"]):
+            if not (answer["possible"] is False) == answer["complete"] == answer["proved"].startswith("Impossible"):
+                raise Untrue("its why-not is both impossible and undecided")
             return []
         if not (answer["example"] and answer["possible"]):
             raise Untrue("its why-not is both possible and not")
@@ -197,7 +181,7 @@ class Examiner:
         if outcome == label or other != self._row({**row, **answer["changes"]}):
             raise Untrue(f"{title} does not make the change that it states")
         changes = (name for name in row if other[name] != row[name])
-        words = ", ".join(f"{quote_name(n)} = {_shown(other[n])} (was {_shown(row[n])})" for n in changes)
+        words = ", ".join(f"{quote_name(n)} = {shown(other[n])} (was {shown(row[n])})" for n in changes)
         if answer["rule"] != f"{words} -> {answer['outcome']}":
             raise Untrue(f"{title} does not make the change that it prints")
         return [Cited("changes", title, other, outcome, True)]
@@ -209,8 +193,11 @@ class Examiner:
             raise Untrue("its verdict on the protected features disagrees with itself or with the run")
         if answer["verdict"] == "flips":
             return [Cited("changes", title, self._changed(answer, row, {*names}, title), label, False)]
+        flags = {"proxy": (True, False), "partial": (False, False), "independent": (False, True)}.get(answer["verdict"])
+        if flags is not None and flags != (answer["implied"], answer["independent"]):
+            raise Untrue("its verdict on the protected features disagrees with itself or with the run")
         steady = answer["verdict"] != "undecided" or answer["flips"] is not None
-        if steady and (not answer["reason"] or {*names} & {*answer["reason"]["features"]}):
+        if steady and (not answer["reason"] or {*names} & self._conditions(answer["reason"]).keys()):
             raise Untrue("it has no reason that avoids the protected features")
         return []
 
@@ -240,63 +227,61 @@ class Examiner:
     @cached_property
     def _limits(self) -> dict[str, tuple[float, float]]:
         """The range of each column under its own constraints."""
-        space = self._domains[False]
-        return {
-            name: (float(np.fmin.reduce(own.low, initial=math.inf)), float(np.fmax.reduce(own.high, initial=-math.inf)))
-            for name, own in zip(space.names, map(space.pieces, space.names), strict=True)
-        }
+        return {name: self._domains[False].pieces(name).ends for name in self._domains[False].names}
 
     def prove(self, record: Record) -> None:
-        """Returns when each reason of a result is proved sufficient. Raises `Untrue` or `Undecided`."""
-        deadline = time.monotonic() + self.seconds
-        for reason in _reasons(record):
-            found = self._counterexample(reason, self.bounds(record), deadline)
+        """Returns when each absence that a result claims is proved. Raises `Untrue` or `Undecided`."""
+        deadline, own, label = time.monotonic() + self.seconds, self._row(record["values"]), self._label(record)
+        claims: list[tuple[str, Domains, Mapping[str, proofs.Test]]] = [
+            ("its reason does not suffice: it is still met with", self._space(reason), self._conditions(reason))
+            for reason in _reasons(record)
+        ]
+        if record.get("why_not", {}).get("possible") is False:
+            claims.append(("its why-not is called impossible, but it can have", *self._changes(own)))
+        for fault, space, tests in claims:
+            found = proofs.counterexample(space, tests, label, self.bounds(record), self._beyond_data, deadline)
             if found is not None:
-                own, other = self._row(record["values"]), self.run["classes"][self.predict([found])[0]]
-                changes = [f"{quote_name(n)} = {_shown(value)}" for n, value in found.items() if value != own[n]]
+                changes = [f"{quote_name(n)} = {shown(value)}" for n, value in found.items() if value != own[n]]
                 raise Untrue(
-                    f"its reason does not suffice: it is still met with {listing(changes, 50)}, which gets {other}"
+                    f"{fault} {listing(changes, 50)}, which gets {self.run['classes'][self.predict([found])[0]]}"
                 )
 
-    def _counterexample(
-        self, reason: Record, bounds: Mapping[str, tuple[float, float]], deadline: float
-    ) -> Values | None:
-        space, conditions, label = self._space(reason), self._conditions(reason), self._label(reason)
-        pieces = {name: _pieces(space, name, conditions.get(name), bounds.get(name)) for name in space.names}
-        if not all(pieces.values()):
-            return None
-        unknown = Unknown(space, pieces)
-        for name in space.names if isinstance(self.model, NetworkModel) else ():
-            own = pieces[name]
-            if space.listed[name] is None and not (abs(own.low) > TAME).any() and not (abs(own.high) > TAME).any():
-                unknown.spread(name)
-            elif space.columns[name].exact:
-                raise Undecided(f"the bounds of {name!r} are too wide for the solver")
-        for statement in space.ties:
-            unknown.program.clause([unknown.truth(statement)])
-        threats = families.threats(self.model, unknown, label)
-        unknown.close()
-        for threat in threats:
-            while unknown.program.solve(threat.lead, threat.least, deadline, threat.greatest):
-                row = {name: unknown.value(name) for name in space.names}
-                if unknown.relations and not (space.allows(row) and self.predict([row]) != [label]):
-                    related = referee.settle(unknown, deadline)
-                    if related is None:
-                        continue
-                    row |= related
-                meets = space.allows(row) and all(own.either(row[name]) for name, own in conditions.items())
-                if meets and self.predict([row]) != [label]:
-                    return row
-                if not meets or threat.settled is None:
-                    raise Undecided("the solver found a row too near a boundary to confirm")
-                unknown.program.clause(map(negated, threat.settled()))  # a close call that went the row's way
-        return None
+    @property
+    def _beyond_data(self) -> bool:
+        """Release 0.1 claimed nothing outside each result's bounds, or of fractions in a column of whole numbers."""
+        return bool(self.run.get("beyond_data"))
+
+    def _changes(self, own: Values) -> tuple[Domains, dict[str, Allowance]]:
+        """The rows that a why-not may reach."""
+        space, fixed = self._domains[True], {*self.run["options"]["fixed"], *self.run["options"]["protected"]}
+        if not self._beyond_data:
+            whole = [quote_name(n) for n, v in own.items() if space.listed[n] is None and not (v or 0) % 1]
+            lines = [*self.run["constraints"], *(f"{name} is missing or {name} is integer" for name in whole)]
+            space = Domains(self.model, self.run["features"], syntax.read_constraints(lines), self.run["missing"], True)
+        return space, {
+            name: Allowance(
+                own[name],
+                space.listed[name],
+                name in fixed,
+                self._beyond_data and (column.kind == "any" or not column.listed),
+            )
+            for name, column in space.columns.items()
+        }
 
 
-def _pieces(space: Domains, name: str, condition: _Condition | None, bounds: tuple[float, float] | None) -> Pieces:
-    """What a column may hold within its bounds, where it meets a condition in either of its forms."""
-    low, high = bounds or (-math.inf, math.inf)
-    marks = [*(bounds or ()), *(condition.marks if condition else ())]
-    pieces = space.pieces(name, marks, [condition.printed] if condition else ())
-    pieces = pieces.keep(~((pieces.low < low) | (pieces.high > high)))
-    return pieces if condition is None else pieces.keep(pieces.where(condition.either))
+def _as_number(space: Domains, name: str, value: Any) -> Any:
+    """Text that spells a number is read as one, wherever the column holds numbers."""
+    listed = space.listed[name]
+    numeric = listed is None or (bool(listed) and not any(isinstance(one, str) for one in listed))
+    number = parse_number(value) if numeric and isinstance(value, str) else None
+    return value if number is None else None if math.isnan(number) else number
+
+
+def _is_slip(value: Any, listed: Sequence[Any] | None) -> bool:
+    """Whether a value is no category, but nearly one, or a spreadsheet's error."""
+    if not listed or value is None or value in listed:
+        return False
+    twin = isinstance(value, float) and any(
+        isinstance(one, float) and math.isclose(one, value, rel_tol=1e-7) for one in listed
+    )
+    return twin or fold(value) in map(fold, listed) or str(value).strip() in SPREADSHEET_ERRORS

@@ -5,6 +5,7 @@ It is worked out from the model's columns and the constraints' text, by evaluati
 
 import math
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -45,6 +46,10 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def ends(self) -> tuple[float, float]:
+        return float(np.fmin.reduce(self.low, initial=math.inf)), float(np.fmax.reduce(self.high, initial=-math.inf))
+
     def where(self, test: Callable[[Any], bool]) -> NDArray[np.bool_]:
         return np.array([test(value) for value in self.values.tolist()], dtype=bool)
 
@@ -58,6 +63,7 @@ class Domains:
     def __init__(
         self, model: Model, features: Sequence[Mapping[str, Any]], lines: Sequence[Line], missing: bool, tied: bool
     ) -> None:
+        self.model = model
         self.names: list[str] = [feature["name"] for feature in features]
         self.inputs = self.names[: len(model.columns)]
         columns = [*model.columns, *(Column(name, "any") for name in self.names[len(model.columns) :])]
@@ -146,8 +152,10 @@ class Domains:
             low, high = np.ceil(low), np.floor(high)
         return low[low <= high], high[low <= high]
 
-    def model_input(self, rows: Sequence[Values]) -> list[NDArray[Any]]:
-        return [self.raw(name, [row[name] for row in rows]) for name in self.inputs]
+    def predict(self, rows: Sequence[Values]) -> list[int]:
+        with warnings.catch_warnings(action="ignore"):
+            columns = [self.raw(name, [row[name] for row in rows]) for name in self.inputs]
+            return self.model.predict(columns).tolist() if rows else []
 
     def raw(self, name: str, values: Iterable[Any]) -> NDArray[Any]:
         """Values as a model's functions take them."""

@@ -14,7 +14,8 @@ _CHECKS = {
     "classes": "the library's own predict gives the stated class, and the row meets its reason: {:,} of {rows}",
     "witnesses": "each condition is needed, as its witness lies in the space and gets another class: {:,} replayed",
     "changes": "a why-not or a flip by protected features is a feasible row with the stated effect: {:,} replayed",
-    "refusals": "a row that was refused for breaking a constraint does break one: {:,} confirmed",
+    "refusals": "a row that was refused does not fit the model, the constraints or the header: {:,} confirmed",
+    "impossible": "where a why-not is called impossible, no allowed change gives another class: {:,} proved again",
     "sufficient": "the reason forces the class, both by its exact bounds and as printed: {:,} of {rows} proved again",
 }
 

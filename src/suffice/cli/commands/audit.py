@@ -20,8 +20,9 @@ from suffice.cli.job import Job, open_job, show
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted
-from suffice.tables.files import INDEX
-from suffice.tables.text import read_text, typed
+from suffice.tables.files import INDEX, Sheet
+from suffice.tables.table import Table
+from suffice.tables.text import typed
 from suffice.tables.values import is_missing, parse_number, plain
 
 _MEANINGS = {
@@ -180,10 +181,10 @@ def _text(result: Audit, measured: Precision | None) -> str:
     return "\n".join(lines + [f"Measure: {measured.measure}."] * bool(measured.measure))
 
 
-def _attributions(path: Path, job: Job) -> Callable[[int], dict[str, Any]]:
+def _attributions(path: Path, job: Job) -> Callable[[int], Table]:
     """An empty cell is a feature that the tool did not rank, as LIME leaves most."""
     known = job.explainer.features
-    table = typed(read_text(path), (), True, [*known, *job.extra])
+    table = typed(Sheet(path, job.encoding).headed_by(known).whole(), (), True, [*known, *job.extra])
     _check_length(path, len(table), "row", job)
     columns = dict(table.columns)
     if INDEX in columns and INDEX not in known:
@@ -209,11 +210,10 @@ def _attributions(path: Path, job: Job) -> Callable[[int], dict[str, Any]]:
             word = next((word for word in words if parse_number(word) is None), words[0])
             raise RowError(f"Column {name!r} of {path} holds {word!r}, which is not a number.")
 
-    def of(number: int) -> dict[str, Any]:
-        weights = {name: column[number] for name, column in columns.items()}
-        if all(map(is_missing, weights.values())):
+    def of(number: int) -> Table:
+        if all(is_missing(column[number]) for column in columns.values()):
             raise RowError(f"{path} has no attributions for it.")
-        return {name: weight for name, weight in weights.items() if not is_missing(weight)}
+        return Table({name: column[number : number + 1] for name, column in columns.items()}, named=True)
 
     return of
 

@@ -20,7 +20,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Test whether some features are a reason for each row's class. Exits with 1 unless they all are."""
-    job = open_job(source, streamed=True)
+    job = open_job(source)
     ask = partial(job.explainer.check, features=options.split(features) or (), kind=kind, time_limit=time_limit)
     failed = False
     for number, result in job.each(row, ask, as_json):

@@ -3,20 +3,19 @@
 import json
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from typer import Argument, Option
 
 from suffice import outputs
 from suffice.cli import options
 from suffice.clock import TIME_LIMIT
-from suffice.errors import RowError, SufficeError, counted, fold, listing, suggestion
-from suffice.space import Column
+from suffice.errors import RowError, SufficeError, listing, suggestion
+from suffice.tables.plain import read_plain
 from suffice.tables.table import Table
-from suffice.tables.text import read_text, typed
-from suffice.tables.values import is_missing
+from suffice.tables.values import column_named, is_missing
 
 _KINDS = {"set": "DecisionSetClassifier", "list": "DecisionListClassifier", "tree": "OptimalTreeClassifier"}
 
@@ -29,7 +28,8 @@ def learn(
     identifiers: Annotated[
         str | None, Option(metavar="A,B", help="The columns that only name rows, in place of those detected.")
     ] = None,
-    categories: Annotated[str | None, Option(metavar="A,B", help="Columns to read as text, digits and all.")] = None,
+    categories: options.Codes = None,
+    encoding: options.Encoding = "utf-8",
     penalty: Annotated[
         float, Option(metavar="SHARE", help="The error rate that one unit of size must save, such as 0.005.")
     ] = 0.0,
@@ -49,7 +49,8 @@ def learn(
         raise SufficeError("--max-depth needs --model tree.")
     if minimize is not None and model == "tree":
         raise SufficeError("--minimize is for sets and lists. A tree's size is its number of nodes.")
-    rows, labels = _read(table, target, options.split(ignore) or [], options.split(categories) or [])
+    found = read_plain(table, encoding, options.split(categories) or (), options.split(ignore) or ())
+    rows, labels = _split(found, target)
     rows = _without_identifiers(rows, options.split(identifiers), table)
 
     from suffice import learners
@@ -66,31 +67,16 @@ def learn(
         print(json.dumps(classifier.to_dict(), ensure_ascii=False, allow_nan=False) if as_json else classifier)
 
 
-def _read(path: Path, target: str | None, ignored: list[str], categories: list[str]) -> tuple[Table, Any]:
-    text = read_text(path)
-    if not len(text):
-        raise RowError(f"{path} has a header but no rows.")
-    target = list(text.columns)[-1] if target is None else _column(target, text, path)
-    ignored, categories = ([_column(name, text, path) for name in names] for names in (ignored, categories))
-    if target in ignored:
-        raise RowError(f"Column {target!r} holds the labels, so it cannot be ignored. Name another with --target.")
-    used = [name for name in text.columns if name not in ignored and name not in categories]
-    found = typed(text, [Column(name, "any") for name in used], True).columns
-    # Read as numbers, a column of text shows which of its cells are not.
-    forced = typed(text, [Column(name, "number") for name in used], True).columns
-    for name in used:
-        if found[name].dtype == object and name != target:
-            _check_mostly_numbers(name, forced[name].tolist())
-    for name in categories:
-        found[name] = np.array([cell.strip() or None for cell in text.columns[name]], dtype=object)
-    columns = {name: found[name] for name in text.columns if name != target and name not in ignored}
-    if not columns:
-        raise RowError(f"{path} has no column to learn from besides the labels, {target!r}.")
-    _check_labels(target, found[target].tolist(), as_typed=target in categories)
-
+def _split(table: Table, target: str | None) -> tuple[Table, Any]:
+    """The columns to learn from, and the labels."""
     import pandas as pd
 
-    return Table(columns, named=True), pd.Series(found[target], name=target)
+    target = list(table.columns)[-1] if target is None else column_named(target, table.columns)
+    columns = {name: cells for name, cells in table.columns.items() if name != target}
+    if not columns:
+        raise RowError(f"The table has no column to learn from besides the labels, {target!r}.")
+    _check_labels(target, table.columns[target].tolist())
+    return replace(table, columns=columns), pd.Series(table.columns[target], name=target).infer_objects()
 
 
 def _without_identifiers(rows: Table, given: list[str] | None, path: Path) -> Table:
@@ -104,23 +90,17 @@ def _without_identifiers(rows: Table, given: list[str] | None, path: Path) -> Ta
             return identifies(column, column.codes(rows.columns[name]))
         return False
 
-    names = list(filter(detected, rows.columns)) if given is None else [_column(name, rows, path) for name in given]
+    names = (
+        list(filter(detected, rows.columns)) if given is None else [column_named(name, rows.columns) for name in given]
+    )
     if rows.columns.keys() <= set(names):
         raise RowError(f"Each column of {path} looks like an identifier. If none is, say so with --identifiers ''.")
     if names and given is None:
         print(f"Left out, because they identify rows (see --identifiers): {listing(names)}.", file=sys.stderr)
-    return Table({name: cells for name, cells in rows.columns.items() if name not in names}, named=True)
+    return replace(rows, columns={name: cells for name, cells in rows.columns.items() if name not in names})
 
 
-def _column(name: str, table: Table, path: Path) -> str:
-    """The column of this name, or else the one that differs only in case or spacing."""
-    like = [name] if name in table.columns else [own for own in table.columns if fold(own) == fold(name)]
-    if len(like) != 1:
-        raise RowError(f"{path} has no column {name!r}.{suggestion(name, table.columns)}")
-    return like[0]
-
-
-def _check_labels(name: str, labels: list[Any], as_typed: bool) -> None:
+def _check_labels(name: str, labels: list[Any]) -> None:
     where, other = f"Column {name!r}, taken for the labels,", "name another column with --target"
     for row, label in enumerate(labels):
         if is_missing(label):
@@ -129,25 +109,6 @@ def _check_labels(name: str, labels: list[Any], as_typed: bool) -> None:
             raise RowError(f"{where} holds {label!r}, which is no class. Name it in --categories, or {other}.")
     if len(set(labels)) == 1:
         raise RowError(f"{where} holds nothing but {labels[0]!r}. Add rows of another class, or {other}.")
-    spellings: dict[str, Any] = {}
-    for label in () if as_typed else dict.fromkeys(labels):
-        if spellings.setdefault(fold(label), label) != label:
-            raise RowError(
-                f"{where} holds both {spellings[fold(label)]!r} and {label!r}. Spell them alike, or name the column "
-                "in --categories to keep them apart."
-            )
-
-
-def _check_mostly_numbers(name: str, values: list[Any]) -> None:
-    """Refuses a column of numbers with a few stray words, which would otherwise turn it into categories."""
-    present = [value for value in values if not is_missing(value)]
-    words = [value for value in present if isinstance(value, str)]
-    numbers = len(set(present)) - len(set(words))
-    if words and (len(present) > 2 * len(words) or numbers > 2 * len(set(words))):
-        raise RowError(
-            f"Column {name!r} holds numbers, but also text such as {words[0]!r} in row {values.index(words[0])} "
-            f"({counted(len(words), 'row')} in all). Empty those cells, or name the column in --categories."
-        )
 
 
 COMMANDS = {"learn": learn}

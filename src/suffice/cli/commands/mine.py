@@ -7,10 +7,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from suffice import outputs
 from suffice.cli import options
-from suffice.cli.samples import Categories, read_like, read_sample
 from suffice.clock import TIME_LIMIT
-from suffice.errors import SufficeError, counted
+from suffice.errors import counted
+from suffice.tables.plain import read_like, read_plain
 
 
 def mine(
@@ -19,7 +20,8 @@ def mine(
     tolerance: Annotated[int, Option(metavar="N", help="How many dirty rows may break one constraint.")] = 0,
     held_out: Annotated[Path | None, Option(metavar="FILE", help="More rows, to reject what they break.")] = None,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Columns to leave out, such as the label.")] = None,
-    categories: Categories = None,
+    categories: options.Codes = None,
+    encoding: options.Encoding = "utf-8",
     max_conditions: Annotated[int, Option(metavar="N", help="The most conditions on the left of a rule.")] = 3,
     min_support: Annotated[int, Option(metavar="N", help="The fewest rows that must meet a rule's left.")] = 5,
     every: Annotated[bool, Option("--every", help="Also keep the rules that may hold only by luck.")] = False,
@@ -29,13 +31,13 @@ def mine(
     """Learn constraints from a table, as a file to review. Exits with 1 if time runs out."""
     from suffice.mining.miner import CHANCE, mine_constraints
 
-    if output is not None and output.exists():
-        raise SufficeError(f"{output} exists already. Choose another name.")
-    data = read_sample(table, categories, ignore)
+    if output is not None:
+        outputs.require_new(output)
+    data = read_plain(table, encoding, options.split(categories) or (), options.split(ignore) or ())
     mined = mine_constraints(
         data,
         tolerance=tolerance,
-        held_out=None if held_out is None else read_like(held_out, data),
+        held_out=None if held_out is None else read_like(held_out, encoding, data),
         max_conditions=max_conditions,
         min_support=min_support,
         time_limit=time_limit,

@@ -32,6 +32,9 @@ def report(
     labels: options.Labels = None,
     allow_pickle: options.AllowPickle = False,
     categories: options.Categories = None,
+    encoding: options.Encoding = "utf-8",
+    missing_value: options.MissingValue = None,
+    rounds: options.Rounds = None,
     time_limit: options.TimeLimit = TIME_LIMIT,
     resume: Annotated[bool, Option("--resume", help="Finish a run that was stopped.")] = False,
     jobs: options.Jobs = None,
@@ -43,11 +46,11 @@ def report(
     name, and exits with 1 if a row is bad or cut short. From results, it does so if their run is not finished.
     """
     from suffice.report import write_report
-    from suffice.verification import same_model
+    from suffice.verification.identity import same_model
 
     outputs.require_new(out)
     if rows is None or rows.suffix.lower() in exports.JOURNALS:
-        asked = constraints, data, fixed, protected, threshold, labels, categories
+        asked = constraints, data, fixed, protected, threshold, labels, categories, missing_value, rounds
         if any(option is not None for option in asked) or kind != "pcpi" or not (missing and why_not):
             raise SufficeError("A results file is reported as it is. Give these options to `suffice why`.")
         if rows is not None:
@@ -56,8 +59,21 @@ def report(
         summary = write_report(rows or source, out, title)
         print(f"{summary} Wrote {out}.", file=sys.stderr)
         raise Exit(1 if summary.absent else 0)
-    given = options.Source(source, rows, constraints, data, threshold, missing, labels, allow_pickle, categories)
-    job = open_job(given, streamed=True)
+    given = options.Source(
+        source,
+        rows,
+        constraints,
+        data,
+        threshold,
+        missing,
+        labels,
+        allow_pickle,
+        categories,
+        encoding,
+        missing_value,
+        rounds,
+    )
+    job = open_job(given)
     held, guarded = options.split(fixed) or (), options.split(protected) or ()
     asking = Asking(kind, time_limit=time_limit, why_not=why_not, fixed=held, protected=guarded)
     results = out.with_name(f"{out.name}.jsonl")

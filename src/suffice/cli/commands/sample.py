@@ -10,9 +10,9 @@ from typer import Argument, Exit, Option
 
 from suffice.cli import options
 from suffice.cli.job import show
-from suffice.cli.samples import Categories, read_like, read_sample
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted, listing
+from suffice.tables.plain import read_like, read_plain
 from suffice.tables.values import to_json
 
 _CLASSES = 5  # more than this, and on few rows each, must be asked for by name
@@ -37,7 +37,8 @@ def sample(
     limit: Annotated[int | None, Option(metavar="N", help="With --all, the most to list for a row.")] = None,
     coherent: Annotated[bool, Option("--coherent", help="Never let two classes' reasons fit one row.")] = False,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Columns to leave out.")] = None,
-    categories: Categories = None,
+    categories: options.Codes = None,
+    encoding: options.Encoding = "utf-8",
     identifiers: Annotated[
         str | None, Option(metavar="A,B", help="The columns that name rows, in place of those detected.")
     ] = None,
@@ -53,7 +54,7 @@ def sample(
         raise SufficeError("Ask one question: --check, or --why-not and --all, or --largest, --smallest, --witnesses.")
     if (not why_not and (to is not None or fixed is not None)) or (limit is not None and not every):
         raise SufficeError("--to and --fixed go with --why-not, and --limit goes with --all.")
-    data = read_sample(table, categories, ignore)
+    data = read_plain(table, encoding, options.split(categories) or (), options.split(ignore) or ())
     column = list(data.columns)[-1] if decision is None else decision
     if decision is None:
         print(f"The decisions are taken from the last column, {column!r}. --decision names another.", file=sys.stderr)
@@ -63,12 +64,12 @@ def sample(
         data,
         column,
         constraints,
-        held_out=None if held_out is None else read_like(held_out, data),
+        held_out=None if held_out is None else read_like(held_out, encoding, data),
         coherent=coherent,
         identifiers=options.split(identifiers),
         grid=grid,
     )
-    asked = data if rows is None else read_like(rows, data)
+    asked = data if rows is None else read_like(rows, encoding, data)
     if row is not None and not 0 <= row < len(asked):
         raise RowError(f"There is no row {row}: the table has {counted(len(asked), 'row')}, counted from 0.")
     if column not in asked.columns:

@@ -8,8 +8,13 @@ import numpy as np
 from typer import Argument, Exit, Option
 
 from suffice.cli import options
+from suffice.cli.job import hints
 from suffice.clock import TIME_LIMIT
-from suffice.tables.table import Table
+from suffice.constraints.syntax import read_constraints
+from suffice.runs import files
+from suffice.tables.files import Sheet, words
+from suffice.tables.table import Table, joined
+from suffice.tables.text import typed
 
 
 def verify(
@@ -22,6 +27,7 @@ def verify(
     sample: Annotated[int | None, Option(metavar="N", help="Prove only this many reasons again.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
     allow_pickle: options.AllowPickle = False,
+    encoding: options.Encoding = "utf-8",
     time_limit: options.TimeLimit = TIME_LIMIT,
     as_json: options.Json = False,
     jobs: options.Jobs = None,
@@ -30,7 +36,7 @@ def verify(
     """Check a results file without trusting the search. Exits with 1 if a claim is false or undecided."""
     from suffice import verification
 
-    table = None if rows is None else _as_in_run(rows, results, model, allow_pickle)
+    table = None if rows is None else _as_in_run(Sheet(rows, encoding), results, model, allow_pickle)
     with options.cluster(scheduler):
         found = verification.verify(
             model, results, constraints,
@@ -41,26 +47,18 @@ def verify(
         raise Exit(1)
 
 
-def _as_in_run(rows: Path, results: Path, model: Path, allow_pickle: bool) -> Table:
+def _as_in_run(sheet: Sheet, results: Path, model: Path, allow_pickle: bool) -> Table:
     """A table's features as `why` reads them, and its other columns as they were typed."""
-    from suffice.cli.job import known_columns
-    from suffice.constraints.syntax import read_constraints
-    from suffice.runs import files
-    from suffice.tables.files import Sheet
-    from suffice.tables.text import Types, joined
-    from suffice.verification import same_model
+    from suffice.verification.identity import same_model
 
-    run, sheet = files.read(results)[0], Sheet(rows)
+    run = files.read(results)[0]
     with files.damage(results):
         loaded, names = same_model(model, run, allow_pickle), [feature["name"] for feature in run["features"]]
-        columns, extra = known_columns(loaded, read_constraints(list(run["constraints"]))), {*run["extra"]}
-    types = Types(sheet.names, columns, loaded.named, names)
-    for batch in sheet.batches():
-        types.learn(batch)
-    text = joined(list(sheet.batches()))
-    table = types.apply(text)
-    for name in extra & text.columns.keys():
-        table.columns[name] = np.array([cell.strip() for cell in text.columns[name]], dtype=object)
+        columns, extra = hints(loaded, read_constraints(list(run["constraints"]))), {*run["extra"]}
+    cells = joined(list((sheet.headed_by(names) if loaded.named else sheet).batches()))
+    table = typed(cells, columns, loaded.named, names)
+    for name in extra & cells.columns.keys():
+        table.columns[name] = np.array(words(cells, name), dtype=object)
     return table
 
 

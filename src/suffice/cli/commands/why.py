@@ -1,6 +1,7 @@
 """`suffice why` and `suffice export`."""
 
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -46,7 +47,7 @@ def why(
     inputs = [path for path in (source.model, source.rows, source.constraints, source.data) if path and path.exists()]
     if out is not None and out.exists() and any(map(out.samefile, inputs)):
         raise SufficeError(f"{out} is an input of this run. Choose another name for --out.")
-    job = open_job(source, streamed=True)
+    job = open_job(source)
     evidence = (as_json or out is not None) if witnesses is None else witnesses
     asking = Asking(
         kind, smallest, options.split(order), widen, amounts(costs, "--costs"), evidence, time_limit,
@@ -98,12 +99,12 @@ def _print(
 
 
 def _in_words(tool: records.Tool, entry: Entry) -> Record:
-    explainer, asking = tool
+    (explainer, asking), start = tool, time.monotonic()
     result = records.explain(explainer, asking, entry)
     record = records.record(explainer, asking, entry, result)
     if isinstance(result, Refusal):
         return record
-    more = records.further(explainer, asking, entry)
+    more = records.further(explainer, asking, entry, start)
     text = "\n\n".join([result.text("witnesses" in record), *map(str, more.values())])
     return record | {key: found.to_dict() for key, found in more.items()} | {"text": text}
 

@@ -1,0 +1,88 @@
+"""What a result says of one column, as a test of raw values."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from suffice.constraints import syntax
+from suffice.constraints.syntax import Statement
+from suffice.errors import ConstraintError
+from suffice.runs.files import Record
+from suffice.space.conditions import quote_value
+from suffice.verification.domains import holds
+
+
+class Untrue(Exception):
+    """A claim is false. The message says what shows it."""
+
+
+@lru_cache(4096)
+def parse_condition(text: str) -> Statement:
+    try:
+        return syntax.parse(text, "a condition").statement
+    except ConstraintError:
+        raise Untrue(f"the condition {text!r} cannot be read") from None
+
+
+def shown(value: Any) -> str:
+    return "missing" if value is None else quote_value(value)
+
+
+@dataclass(frozen=True)
+class StatedCondition:
+    """A condition, which is stated twice: by its exact fields, and as printed."""
+
+    fields: Record
+    listed: Sequence[Any]  # the values that are not "other"
+
+    @property
+    def printed(self) -> Statement:
+        return parse_condition(self.fields["text"])
+
+    @property
+    def statements(self) -> list[Statement]:
+        return [self.printed]
+
+    @property
+    def marks(self) -> list[float]:
+        values = [*self.fields.get("values", ()), *self.listed] if "values" in self.fields else ()
+        ends = [float(end) for end in (self.fields.get("low"), self.fields.get("high")) if end is not None]
+        return [*ends, *(float(value) for value in values if isinstance(value, int | float))]
+
+    def exactly(self, value: Any) -> bool:
+        fields = self.fields
+        if value is None:
+            return bool(fields["missing"])
+        if "values" in fields:
+            return value in fields["values"] or (bool(fields["other"]) and value not in self.listed)
+        return fields["low"] is not None and bool(float(fields["low"]) <= value <= float(fields["high"]))
+
+    def as_printed(self, value: Any) -> bool:
+        return holds(self.printed, {self.fields["feature"]: value})
+
+    def either(self, value: Any) -> bool:
+        return self.exactly(value) or self.as_printed(value)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The values that a why-not may give one column."""
+
+    own: Any
+    listed: Sequence[Any] | None  # None for a number
+    fixed: bool
+    unlisted: bool  # whether a category beyond those listed can be reported
+    statements: Sequence[Statement] = ()
+
+    @property
+    def marks(self) -> list[float]:
+        return [float(self.own)] if isinstance(self.own, int | float) else []
+
+    def either(self, value: Any) -> bool:
+        if value is None or value == self.own:
+            return bool(value == self.own)
+        if self.listed is None or value in self.listed:
+            return not self.fixed and (self.listed is not None or math.isfinite(value))
+        return (self.own is not None and self.own not in self.listed) or (self.unlisted and not self.fixed)
