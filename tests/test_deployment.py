@@ -89,7 +89,9 @@ def test_a_booster_that_stopped_early_is_read_as_the_user_says(rounds, cli, tmp_
     booster.save_model(tmp_path / "m.json")
     frame[:30].to_csv(tmp_path / "rows.csv", index=False)
     cli("why", tmp_path / "m.json", tmp_path / "rows.csv", "--rounds", rounds, "--out", tmp_path / "r.jsonl")
-    shares = booster.inplace_predict(frame[:30], iteration_range=(0, booster.best_iteration + 1 if rounds == "best" else 0))
+    shares = booster.inplace_predict(
+        frame[:30], iteration_range=(0, booster.best_iteration + 1 if rounds == "best" else 0)
+    )
     assert [record["prediction"] for record in json_lines((tmp_path / "r.jsonl").read_text())] == list(shares > 0.5)
     assert cli("verify", tmp_path / "m.json", tmp_path / "r.jsonl", "--sample=2")[0] == 0
 

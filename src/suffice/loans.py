@@ -1,5 +1,6 @@
 """A small synthetic loan model, for the demo and the docs. No row describes a real person."""
 
+import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,4 +69,7 @@ def example(rows: int = 2000, seed: int = 0) -> Example:
     data = pd.DataFrame(columns | {"housing": pd.Categorical(housing), "mortgage": mortgage, "debt_ratio": debt})
     settings = {"n_estimators": 25, "max_depth": 2, "colsample_bytree": 0.6, "learning_rate": 0.5}
     model = xgboost.XGBClassifier(**settings, enable_categorical=True, random_state=seed, n_jobs=1)
-    return Example(model.fit(data, refused.astype(int)), data)
+    model.fit(data, refused.astype(int))
+    categories = {name: list(data[name].cat.categories) for name in ("employment", "housing")}
+    model.get_booster().set_attr(categories=json.dumps(categories))  # which XGBoost saves by itself only from 3.1
+    return Example(model, data)

@@ -185,6 +185,7 @@ def _columns(
     names = list(learner.get("feature_names") or ())
     types = list(learner.get("feature_types") or [""] * count)
     stored = saved.stored_categories(learner)
+    noted = json.loads(learner.get("attributes", {}).get("categories", "{}"))  # before 3.1, XGBoost keeps none itself
     absent_cuts = np.concatenate([last_below(marker := single([absent]).astype(float)), last_at_most(marker)])
     listed: dict[int, list[Floats]] = {}
     for node, (codes, _) in nodes.sets.items():
@@ -196,7 +197,7 @@ def _columns(
             import pandas as pd
 
             entry = stored[position] if stored else None
-            categories = _categories(name, entry, trusted, options)
+            categories = (entry is None and noted.get(name)) or _categories(name, entry, trusted, options)
             numbers = entry is not None and "offsets" not in entry
             dtypes[position] = pd.CategoricalDtype(entry["values"] if entry and numbers else list(categories))
             columns.append(Column(name, "category", tuple(categories), coded=True))
