@@ -3,16 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from suffice.api.collected import Results
-from suffice.api.listing import Listing
-from suffice.api.precisions import Notice, Precision
-from suffice.api.records import Refusal
-from suffice.api.results import Check, Reason
-from suffice.api.verdicts import Audit
-from suffice.api.why_not import Change
 from suffice.errors import ConstraintError, ModelError, RowError, SufficeError, Undecided
 from suffice.explainer import Explainer
+from suffice.explainer.collected import Results
 from suffice.models.rules import Rules
+from suffice.results.audit import Audit
+from suffice.results.change import Change
+from suffice.results.check import Check
+from suffice.results.listing import Listing
+from suffice.results.notice import Notice
+from suffice.results.precision import Precision
+from suffice.results.reason import Reason
+from suffice.results.refusal import Refusal
 from suffice.space.conditions import Condition
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+from typing import Protocol
 
 from suffice.errors import SufficeError
 
@@ -13,3 +14,7 @@ def read_seconds(time_limit: float | None) -> float:
     if not (type(seconds) is float or isinstance(seconds, numbers.Real)) or not seconds >= 0:
         raise SufficeError(f"time_limit is a number of seconds, or None, not {time_limit!r}.")
     return float(seconds) if seconds < 1e300 else math.inf
+
+
+class Clock(Protocol):
+    deadline: float

@@ -20,6 +20,14 @@ class RowError(SufficeError):
     """A row or table does not fit the model's columns, or breaks a constraint."""
 
 
+class Infeasible(RowError):
+    """A row breaks a constraint."""
+
+    def __init__(self, message: str, constraint: str = "") -> None:
+        super().__init__(message)
+        self.constraint = constraint
+
+
 class Undecided(SufficeError):
     """A search stopped before it had an answer. Calls catch this and say so in their result."""
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from suffice.auditing.attributions import NUMBER, NotMet, Subject, facts
-from suffice.auditing.claims import Claim
+from suffice.auditing.attributions import NUMBER, AuditedRow, NotMet, facts
+from suffice.auditing.explanation import Explanation
 from suffice.auditing.rules import read_rule
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
@@ -14,7 +14,7 @@ from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.values import is_missing, plain
 
 
-def read_anchor(explanation: Any, subject: Subject, theory: Theory) -> Claim:
+def read_anchor(explanation: Any, subject: AuditedRow, theory: Theory) -> Explanation:
     """Its printed bounds are rounded, so the true ones come from the explainer that the object carries."""
     explainer = getattr(explanation.as_html_fn, "__self__", None)
     if explanation.type != "tabular" or explainer is None:

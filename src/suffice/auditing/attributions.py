@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.auditing.claims import Ranking
+from suffice.auditing.explanation import Ranking
 from suffice.errors import RowError, SufficeError, counted, listing, suggestion
 from suffice.space import Choice, Row, Space
 from suffice.space.conditions import quote_name, show_value
@@ -33,7 +33,7 @@ def facts(space: Space, row: Row, features: Sequence[int]) -> str:
 
 
 @dataclass(frozen=True)
-class Subject:
+class AuditedRow:
     """The row whose explanation is being read."""
 
     space: Space
@@ -151,7 +151,7 @@ def _differ(first: Any, second: Any, slack: float) -> bool:
     return known and not math.isclose(first, second, rel_tol=1e-6, abs_tol=slack)
 
 
-def read_shap(explanation: Any, subject: Subject) -> Ranking:
+def read_shap(explanation: Any, subject: AuditedRow) -> Ranking:
     weights, names, data = np.asarray(explanation.values), explanation.feature_names, explanation.data
     if data is not None:
         data = data.toarray() if hasattr(data, "toarray") else np.asarray(data, dtype=object)
@@ -167,18 +167,18 @@ def read_shap(explanation: Any, subject: Subject) -> Ranking:
     return subject.rank("SHAP", subject.locate(names, len(weights)), weights)
 
 
-def read_array(values: Any, subject: Subject) -> Ranking:
+def read_array(values: Any, subject: AuditedRow) -> Ranking:
     weights = np.asarray(values)
     weights = subject.of_class(weights[0] if weights.ndim > 1 and len(weights) == 1 else weights)
     return subject.rank("attributions", subject.locate(None, len(weights)), weights)
 
 
-def read_named(pairs: Sequence[tuple[Any, Any]], subject: Subject) -> Ranking:
+def read_named(pairs: Sequence[tuple[Any, Any]], subject: AuditedRow) -> Ranking:
     positions = subject.locate([name for name, _ in pairs], len(pairs), ordered=False)
     return subject.rank("attributions", positions, [weight for _, weight in pairs])
 
 
-def read_lime(explanation: Any, subject: Subject) -> Ranking:
+def read_lime(explanation: Any, subject: AuditedRow) -> Ranking:
     mapper, by_class = explanation.domain_mapper, explanation.local_exp
     if not hasattr(mapper, "feature_values"):
         raise SufficeError("Only LIME's explanations of tables can be audited.")

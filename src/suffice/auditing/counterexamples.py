@@ -8,31 +8,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffice.auditing.claims import Claim
+from suffice.auditing.explanation import Explanation
 from suffice.auditing.regions import boxes, contains, meet, outside, within
 from suffice.auditing.ties import under_ties, untied
 from suffice.counting.estimates import agree
 from suffice.counting.formulas import meets
-from suffice.counting.spaces import Sample
+from suffice.oracles.question import Question
+from suffice.problem import Reference
 from suffice.reasoning.examples import example
-from suffice.reasoning.question import Question
 from suffice.space import Box, Choice, Number, Point, Row, Span
 from suffice.space.conditions import roundings
 
 _MOST_STEPS = 200  # spent on looking for counterexamples that change other features
 
 
-class Example(NamedTuple):
+class Counterexample(NamedTuple):
     row: Row  # whose values are the data's or, for one that was built, the audited row's
     number: int | None = None  # its place in the data
 
 
-def counterexamples(question: Question, row: Row, claim: Claim, data: Sample | None) -> Iterator[Example]:
+def counterexamples(
+    question: Question, row: Row, claim: Explanation, data: Reference | None
+) -> Iterator[Counterexample]:
     """Distinct rows of the data, then built rows in new cells. The first of those each change other features."""
     question = under_ties(question, claim.conditions)
     region, rows, cells = boxes(question.theory, untied(claim.conditions)), set(), set()
     real = () if data is None else _from_data(question, row, claim, data)
-    built = (Example(Row(point, row.values)) for point in chain(_varied(question, region), _all(question, region)))
+    built = (
+        Counterexample(Row(point, row.values)) for point in chain(_varied(question, region), _all(question, region))
+    )
     for found in chain(real, built):
         point = found.row.point
         own = tuple(map(repr, question.theory.space.write(point, found.row).values()))
@@ -43,7 +47,7 @@ def counterexamples(question: Question, row: Row, claim: Claim, data: Sample | N
         cells.add(cell)
 
 
-def _from_data(question: Question, row: Row, claim: Claim, data: Sample) -> Iterator[Example]:
+def _from_data(question: Question, row: Row, claim: Explanation, data: Reference) -> Iterator[Counterexample]:
     """Those that change the fewest features come first."""
     met = data.feasible.copy()
     for formula in claim.conditions:
@@ -64,7 +68,9 @@ def _from_data(question: Question, row: Row, claim: Claim, data: Sample) -> Iter
     for chunk in np.split(order, [256]):  # the nearest few usually hold one
         for index in chunk[~agree(question, points[chunk])]:
             number = int(numbers[index])
-            yield Example(Row(tuple(points[index].tolist()), [column[number] for column in data.columns]), number)
+            yield Counterexample(
+                Row(tuple(points[index].tolist()), [column[number] for column in data.columns]), number
+            )
 
 
 def _varied(question: Question, region: Sequence[Box]) -> Iterator[Point]:

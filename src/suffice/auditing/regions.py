@@ -11,7 +11,7 @@ from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
 from suffice.oracles import Oracle, Search
 from suffice.oracles.contract import WholeSpace
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 from suffice.space import Box, Choice, Feature, Interval, Number, Point, Span
 from suffice.space.features import MISSING
 

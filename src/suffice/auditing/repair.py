@@ -13,10 +13,11 @@ from suffice.constraints.formula import Formula
 from suffice.counting.clauses import at_least
 from suffice.counting.formulas import scope
 from suffice.errors import Undecided
+from suffice.oracles.contract import by_importance
+from suffice.oracles.question import Question
 from suffice.reasoning import smallest as cheapest
-from suffice.reasoning.kinds import KINDS, by_importance
+from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress, everything, shrink
-from suffice.reasoning.question import Question
 from suffice.solvers.sat import Sat
 from suffice.space import Box, Point
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from suffice.auditing.attributions import NotMet, Subject, facts
-from suffice.auditing.claims import Claim
+from suffice.auditing.attributions import AuditedRow, NotMet, facts
+from suffice.auditing.explanation import Explanation
 from suffice.auditing.ties import Tie, is_tie, mention
 from suffice.constraints import syntax
 from suffice.constraints.formula import Formula, Gate, Within, bind, tester
@@ -50,7 +50,7 @@ def _needs_cells(part: Statement, space: Space) -> bool:
     return is_tie(part) or any(isinstance(feature, Choice) and not feature.values for feature in features)
 
 
-def read_rule(text: str, subject: Subject, theory: Theory, labels: Sequence[Hashable] = ()) -> Claim:
+def read_rule(text: str, subject: AuditedRow, theory: Theory, labels: Sequence[Hashable] = ()) -> Explanation:
     """Each part joined by 'and' is a condition, and the parts about one column are one together."""
     space, row, label = subject.space, subject.row, subject.label
     text, concluded = _without_class(text.strip(), labels, label, space)
@@ -72,7 +72,7 @@ def read_rule(text: str, subject: Subject, theory: Theory, labels: Sequence[Hash
         conditions += [formula] * bool(named)
     if concluded != label:
         heed_class(labels[concluded], labels, label)
-    return Claim(conditions, "rule", line.text)
+    return Explanation(conditions, "rule", line.text)
 
 
 def heed_class(stated: Hashable, labels: Sequence[Hashable], label: int) -> None:

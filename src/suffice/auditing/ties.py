@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from suffice.constraints.formula import Formula, Gate
 from suffice.constraints.syntax import Is, Line, Logic, Member, Statement, atoms, names
 from suffice.constraints.theory import Theory
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from suffice.api.listing import Listing
 from suffice.cli.job import Job, show
 from suffice.cli.options import split
 from suffice.errors import SufficeError
+from suffice.results.listing import Listing
 
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=1, help="The most to list.")]
 ShortestFirst = Annotated[bool, Option("--shortest-first", help="List by rising number of features.")]

@@ -13,15 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 from typer import Exit
 
-from suffice.api import records
-from suffice.api.records import Entry, Refusal
 from suffice.cli.options import Source, split
 from suffice.constraints import syntax
 from suffice.errors import RowError, counted
-from suffice.explainer import Explainer
+from suffice.explainer import Explainer, records
+from suffice.explainer.records import Entry
 from suffice.models.loading import load
 from suffice.models.model import Model, Options
 from suffice.models.rules import RuleModel
+from suffice.problem import Problem
+from suffice.results.refusal import Refusal
 from suffice.spool import Spool
 from suffice.tables.files import TABLE_SUFFIXES, Sheet, words
 from suffice.tables.table import NULLABLE, SINGLE, Table, joined
@@ -41,13 +42,17 @@ class Job:
     encoding: str
 
     @property
+    def problem(self) -> Problem:
+        return self.explainer.problem
+
+    @property
     def count(self) -> int:
         return self.starts[-1]
 
     @property
     def extra(self) -> list[str]:
         """The columns that are not features."""
-        return records.split_columns(self.explainer._space, self.batches[0][0])[1]
+        return records.split_columns(self.problem.space, self.batches[0][0])[1]
 
     @cached_property
     def rows(self) -> Table:
@@ -81,7 +86,7 @@ class Job:
                     raise RowError(entry.fault)
                 answer = ask(dict(zip(self.explainer.features, entry.values, strict=True)))
             except RowError as error:
-                refusal, refused = Refusal(entry.number, str(error)), refused + 1
+                refusal, refused = Refusal.of(entry.number, error), refused + 1
                 if row is not None:
                     raise RowError(str(refusal)) from error
                 if as_json:
@@ -99,7 +104,7 @@ class Job:
         for at, (start, stop) in enumerate(pairwise(self.starts)):
             if start < numbers.stop and numbers.start < stop:
                 table, carried = self.batches[at]
-                for place, entry in enumerate(records.entries(self.explainer._space, table, start)):
+                for place, entry in enumerate(records.entries(self.problem.space, table, start)):
                     if entry.number in numbers:
                         extra = {name: carried[name][place] for name in entry.extra}
                         yield entry._replace(extra=extra, fault=table.faults.get(place))
@@ -140,7 +145,7 @@ def open_job(source: Source) -> Job:
         reference = replace(reference, columns=extra | reference.columns)
     reference = _in_forms(reference, stored)
     explainer = Explainer(model, lines, reference, source.threshold, source.missing, labels=split(source.labels))
-    explainer._space.check_forms(own)
+    explainer.problem.space.check_forms(own)
     return Job(explainer, batches, starts, source.encoding)
 
 

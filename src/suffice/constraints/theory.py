@@ -13,7 +13,7 @@ from suffice.constraints.clauses import Clause, Clausifier
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind, conjuncts, tester
 from suffice.constraints.syntax import Line, Member, names
-from suffice.errors import ConstraintError, RowError, Undecided, Unrepresentable, counted, listing
+from suffice.errors import ConstraintError, Infeasible, Undecided, Unrepresentable, counted, listing
 from suffice.solvers.sat import Sat
 from suffice.space import Choice, Interval, Number, Point, Row, Space, Span
 from suffice.space.conditions import quote_name, show_value
@@ -26,6 +26,8 @@ _SECONDS = 60.0  # to show that the constraints can be met at all
 
 class Theory:
     """The feasible rows. Raises `ConstraintError` if there are none."""
+
+    bounded = False  # whether its space ends at bounds that were taken from the data
 
     def __init__(self, space: Space, lines: Sequence[Line]) -> None:
         self.space, self.lines = space, tuple(lines)
@@ -126,7 +128,7 @@ class Theory:
             text = self.lines[index].text
             allowed = [*(f"{name} is missing" for name in absent), f"({text})" if "->" in text else text]
             message += f"\nA comparison with a missing value is false. To allow this row, write: {' or '.join(allowed)}"
-        raise RowError(message)
+        raise Infeasible(message, str(self.lines[index]))
 
     @cached_property
     def never_missing(self) -> tuple[str, ...]:
@@ -134,10 +136,14 @@ class Theory:
         pairs = zip(self.space.features, self.cells, strict=True)
         return tuple(feature.name for feature, cells in pairs if feature.missing and not cells >> feature.size - 1)
 
-    @property
+    @cached_property
     def stated(self) -> int:
         """How many of the lines the user wrote."""
         return sum(not line.implied for line in self.lines)
+
+    @cached_property
+    def allows_missing(self) -> bool:
+        return any(cells >> feature.size - 1 for feature, cells in zip(self.space.features, self.cells, strict=True))
 
     @cached_property
     def summary(self) -> str:
@@ -147,7 +153,7 @@ class Theory:
         if self.stated:
             text += f" and that meet {counted(self.stated, 'constraint')}"
         pairs = list(zip(features, self.cells, strict=True))
-        extras = ["missing values"] * any(cells >> feature.size - 1 for feature, cells in pairs)
+        extras = ["missing values"] * self.allows_missing
         if any(isinstance(f, Choice) and f.values and cells & f.other_bit for f, cells in pairs):
             extras.append("unknown categories")
         text += f", {' and '.join(extras)} included" if extras else ""

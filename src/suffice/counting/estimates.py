@@ -15,8 +15,8 @@ from suffice.counting.formulas import meets
 from suffice.counting.logical import leaves, rule_formula, single_tree
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
+from suffice.oracles.question import Question
 from suffice.oracles.rules import RuleReading
-from suffice.reasoning.question import Question
 from suffice.space.features import Floats
 
 METHODS = ("auto", "exact", "approximate", "sampling")

@@ -17,7 +17,7 @@ from suffice.constraints.formula import Formula, Within, conjuncts
 from suffice.constraints.syntax import Is, atoms
 from suffice.counting.formulas import meets, scope, tests
 from suffice.errors import SufficeError, listing
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 from suffice.space import Choice, Number
 from suffice.space.conditions import quote_name
 from suffice.space.features import Floats, bits

@@ -3,9 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,26 +14,17 @@ from suffice.counting.estimates import Estimate, Settings, agree, estimate, exac
 from suffice.counting.formulas import meets
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
+from suffice.problem import Reference
 from suffice.space.features import Floats
 
 SPACES = ("all", "feasible", "nearby", "data")
 
 
-@dataclass(frozen=True)
-class Sample:
-    """The rows of the data that the model accepts."""
-
-    points: Floats
-    numbers: NDArray[np.intp]  # their places in the table
-    feasible: NDArray[np.bool_]
-    columns: Sequence[NDArray[Any]]  # the whole table as it was given, a column for each feature
-
-
 class Population:
     """One space around one row. For "all", the question's oracle must hold only the features' own domains."""
 
-    def __init__(self, question: Question, over: str, share: float, data: Sample | None) -> None:
+    def __init__(self, question: Question, over: str, share: float, data: Reference | None) -> None:
         self.question, self.over, self._data = question, over, data
         #: The most features on which a row may differ.
         self.changes = math.floor(as_printed(share) * len(question.features)) if over == "nearby" else None

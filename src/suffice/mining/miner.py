@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from suffice.api.arguments import whole_number
+from suffice.arguments import whole_number
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.errors import RowError, SufficeError, Undecided
 from suffice.mining.groups import one_hot_groups
 from suffice.mining.implications import Search
 from suffice.mining.pruning import irredundant
-from suffice.mining.results import KINDS, MinedConstraint, MinedConstraints
+from suffice.mining.results import TITLES, MinedConstraint, MinedConstraints
 from suffice.mining.statements import Candidate, Profile
 from suffice.samples.columns import Categories, Dates, Series, aligned, column_names, positions, read_columns
 from suffice.samples.identifiers import identifies, require_plain
@@ -75,7 +75,7 @@ def mine_constraints(
     except Undecided:
         complete = False
 
-    order = list(KINDS)
+    order = list(TITLES)
     kept: list[MinedConstraint] = []
     rejected, dirty = [], set[int]()
     for candidate in sorted(found, key=lambda c: (c.conditions, order.index(c.kind), -c.support)):

@@ -10,7 +10,7 @@ from suffice import outputs
 from suffice.errors import counted, listing
 from suffice.samples.sample import numbered
 
-KINDS = {
+TITLES = {
     "domain": "Domains",
     "one-hot group": "One-hot groups",
     "equivalence": "Equivalences",
@@ -92,7 +92,7 @@ class MinedConstraints(Sequence[MinedConstraint]):
             yield f"# {counted(len(self.dirty), 'row')} of the table would be refused: {numbered(self.dirty)}."
         if self.skipped:
             yield f"# Not mined (identifiers, dates, or too many categories): {listing(map(repr, self.skipped))}."
-        for kind, title in KINDS.items():
+        for kind, title in TITLES.items():
             if own := [constraint for constraint in self.constraints if constraint.kind == kind]:
                 yield from ("", f"# {title}", *(f"{constraint}  # {constraint.evidence}" for constraint in own))
         if self.rejected:

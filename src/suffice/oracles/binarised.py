@@ -53,7 +53,7 @@ class _Count(NamedTuple):
 
 
 class BinarisedReading:
-    caveat = ""
+    caveat, tolerance = "", None
 
     def __init__(self, model: BinarisedModel, space: Space) -> None:
         self.model, self.space = model, space

@@ -80,6 +80,7 @@ class BoundedTheory(Theory):
             features[position] = _within(feature, low, high)
             if domain.low < low or high < domain.high:
                 self._ranges.append(f"{quote_value(low)} <= {quote_name(feature.name)} <= {quote_value(high)}")
+        self.bounded = bool(self._ranges)
         super().__init__(theory.space.narrowed(features), theory.lines)
 
     @cached_property

@@ -100,9 +100,21 @@ class Reading(Protocol):
     def caveat(self) -> str:
         """What a result must add about its proof, such as a solver's tolerance. Usually empty."""
 
+    @property
+    def tolerance(self) -> float | None:
+        """A lead in the scores that its solver may overlook. None if it has no such solver."""
+
     def classify(self, point: Point) -> int: ...
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         """The points on which the library's own predictions differ from this reading."""
 
     def under(self, theory: Theory) -> Oracle: ...
+
+
+def by_importance(reading: Reading) -> list[int]:
+    """Features that the model never reads, then the rest from the least important up.
+
+    Deleting in this order tends to leave shorter reasons than column order does.
+    """
+    return sorted(range(len(reading.space)), key=lambda f: (f in reading.reads, reading.importance[f]))

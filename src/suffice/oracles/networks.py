@@ -44,7 +44,8 @@ class NetworkReading:
         self._unit = (2**-23 if model.single else 2**-52) * (16 + sum(layer.weights.shape[1] for layer in model.layers))
         rounding = f"{'float32 ' if model.single else ''}rounding"
         self.caveat = f"exact but for {rounding} where scores tie"
-        if theory.tied or not self.linear or len(model.classes) > 2:
+        self.tolerance = TOLERANCE if theory.tied or not self.linear or len(model.classes) > 2 else None
+        if self.tolerance is not None:
             self.caveat = f"proved up to the solver's tolerance of {TOLERANCE:g} in the scores, and {rounding}"
         self.importance = self._importance(theory)
 
@@ -117,6 +118,7 @@ def _clear_winner(scores: Floats, error: float) -> int:
 class NetworkOracle:
     def __init__(self, reading: NetworkReading, theory: Theory, bounds: dict[int, Bound], level: int = 0) -> None:
         self.reading, self.unbounded, self._bounds, self._level = reading, theory, bounds, level
+        self._stretched: NetworkOracle | None = None
         self._limits: dict[tuple[int, ...], dict[int, Interval]] = {}
         self.region = reading.region(theory, bounds)
 
@@ -126,7 +128,12 @@ class NetworkOracle:
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
-        return self if bounds == self._bounds else NetworkOracle(self.reading, self.unbounded, bounds)
+        if bounds == self._bounds:
+            return self
+        known = self._stretched  # a row's results each ask for it
+        if known is None or known._bounds != bounds:
+            known = self._stretched = NetworkOracle(self.reading, self.unbounded, bounds)
+        return known
 
     def wider(self, positions: Collection[int]) -> "NetworkOracle | None":
         if self._level == _LEVELS:

@@ -17,7 +17,7 @@ from suffice.space.features import Floats
 
 
 class RuleReading:
-    caveat = ""
+    caveat, tolerance = "", None
 
     def __init__(self, model: RuleModel, space: Space) -> None:
         self.model, self.space = model, space

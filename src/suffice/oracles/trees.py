@@ -20,7 +20,7 @@ _Clause = list[tuple[int, list[int]]]
 
 
 class TreeReading:
-    caveat = ""
+    caveat, tolerance = "", None
 
     def __init__(self, model: TreeModel, space: Space) -> None:
         self.model, self.space = model, space

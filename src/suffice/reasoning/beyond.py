@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from suffice.errors import Undecided, listing
 from suffice.oracles import Oracle
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 from suffice.space import Box, Interval
 
 

@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from suffice.errors import Undecided, Unrepresentable
+from suffice.oracles.question import Question
 from suffice.reasoning.duality import families, mask_of
 from suffice.reasoning.examples import storable
 from suffice.reasoning.leeway import Leeway
 from suffice.reasoning.linear import Leads
-from suffice.reasoning.question import Question
 from suffice.reasoning.rulers import Ruler, on_grid, ruler_of
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.space import Box, Interval, Number, Point

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from suffice.clock import Clock
 from suffice.errors import Undecided
 from suffice.oracles import Oracle
-from suffice.reasoning.duality import Clock
+from suffice.oracles.question import Question
 from suffice.reasoning.examples import anonymous, commonplace
 from suffice.reasoning.minimal import Progress, shrink
-from suffice.reasoning.question import Question
 from suffice.reasoning.widening import widen
 from suffice.space import Box, Point
 from suffice.space.features import Floats
@@ -39,8 +39,8 @@ def forcing(
     uncovered = sat.variable()
 
     def ask(point: Point, rivals: tuple[int, ...]) -> Question:
-        question = Question(oracle, point, reading.classify(point), 0)
-        question.rivals, question.deadline = rivals, clock.deadline
+        question = Question(oracle, point, rivals, reading.classify(point), 0)
+        question.deadline = clock.deadline
         return question
 
     def generalise(question: Question, features: set[int], wide: bool) -> Box:

@@ -6,8 +6,8 @@ candidate covers all that another does exactly when it lies inside that one's cl
 
 from collections.abc import Collection, Sequence
 
+from suffice.oracles.question import Question
 from suffice.reasoning.minimal import Progress, shrink
-from suffice.reasoning.question import Question
 from suffice.solvers.sat import Sat
 
 

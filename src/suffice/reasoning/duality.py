@@ -8,19 +8,16 @@ Back Again" (AIxIA 2020). Sets of features are bit masks here. All that is asked
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress
 from operator import mul, ne
-from typing import Protocol, TypeAlias
+from typing import TypeAlias
 
+from suffice.clock import Clock
+from suffice.oracles.question import Question
 from suffice.reasoning.hitting import Demand, HittingSets
 from suffice.reasoning.linear import Leads
-from suffice.reasoning.question import Question
 
 Probe: TypeAlias = Callable[[int], int | None]
 
 _PATIENCE = 12
-
-
-class Clock(Protocol):
-    deadline: float
 
 
 def mask_of(features: Iterable[int]) -> int:

@@ -9,11 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from suffice.constraints.encoding import SymbolicRow
+from suffice.oracles.question import Question
 from suffice.reasoning.coverage import closure, matches, prefer
 from suffice.reasoning.duality import mask_of, reasons_among
 from suffice.reasoning.kinds import Kind
 from suffice.reasoning.minimal import Progress, everything, shrink
-from suffice.reasoning.question import Question
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.solvers.sat import FALSE, TRUE, Sat
 from suffice.space import Box

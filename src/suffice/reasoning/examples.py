@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.errors import Undecided
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 from suffice.space import Box, Choice, Interval, Number, Point, Space, Span
 from suffice.space.conditions import roundings
 

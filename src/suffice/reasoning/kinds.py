@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from suffice.errors import SufficeError, Undecided, suggestion
-from suffice.oracles import Reading
+from suffice.oracles.question import Question
 from suffice.reasoning.coverage import broader, closure, prefer
 from suffice.reasoning.minimal import Progress, shrink, surplus
-from suffice.reasoning.question import Question
 from suffice.space import Point
 
 
@@ -37,14 +36,6 @@ def kind_named(name: object) -> Kind:
     if not isinstance(name, str) or name not in KINDS:
         raise SufficeError(f"There is no kind {name!r}.{suggestion(name, KINDS)}")
     return KINDS[name]
-
-
-def by_importance(reading: Reading) -> list[int]:
-    """Features that the model never reads, then the rest from the least important up.
-
-    Deleting in this order tends to leave shorter reasons than column order does.
-    """
-    return sorted(range(len(reading.space)), key=lambda f: (f in reading.reads, reading.importance[f]))
 
 
 def find(question: Question, kind: Kind, progress: Progress, order: Sequence[int], reword: bool) -> str | None:

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from suffice.oracles.networks import TOLERANCE, NetworkOracle
 from suffice.oracles.pieces import Region
+from suffice.oracles.question import Question
 from suffice.reasoning.hitting import Demand
-from suffice.reasoning.question import Question
 from suffice.reasoning.rulers import Ruler
 from suffice.space import Box, Point
 from suffice.space.features import Floats

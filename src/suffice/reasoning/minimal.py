@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 
 
 @dataclass

@@ -6,22 +6,10 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from suffice.errors import Undecided
+from suffice.oracles.question import Question
 from suffice.reasoning.coverage import consequences
 from suffice.reasoning.examples import shortened
-from suffice.reasoning.question import Question
 from suffice.space import Box, Point
-
-PROPERTIES = (
-    "success",
-    "non-triviality",
-    "irreducibility",
-    "coherence",
-    "consistency",
-    "independence",
-    "non-equivalence",
-)
-#: The properties that may be judged without the constraints between features.
-EITHER_SPACE = ("irreducibility", "non-equivalence")
 
 Values: TypeAlias = tuple[tuple[int, float], ...]  # a reason: features in rising order, each with a value
 

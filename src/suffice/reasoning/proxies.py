@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from typing import TypeAlias
 
+from suffice.oracles.question import Question
 from suffice.reasoning.coverage import closure, matches
 from suffice.reasoning.duality import Seeds, families, mask_of, probe_of
 from suffice.reasoning.minimal import everything
-from suffice.reasoning.question import Question
 from suffice.space import Choice, Interval, Span
 from suffice.space.features import bits
 

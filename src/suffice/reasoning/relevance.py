@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from suffice.oracles.question import Question
 from suffice.reasoning import enumeration
 from suffice.reasoning.beyond import resting
 from suffice.reasoning.duality import Family, reasons_among
 from suffice.reasoning.kinds import Kind
 from suffice.reasoning.minimal import everything
-from suffice.reasoning.question import Question
 from suffice.space import Point
 from suffice.space.features import bits
 

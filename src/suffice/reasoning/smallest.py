@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from suffice.errors import SufficeError, Undecided
+from suffice.oracles.question import Question
 from suffice.reasoning import kinds
 from suffice.reasoning.coverage import is_maximal
 from suffice.reasoning.duality import Family, Seeds, mask_of, reasons_among
 from suffice.reasoning.kinds import Kind
 from suffice.reasoning.minimal import Progress, everything
-from suffice.reasoning.question import Question
 from suffice.space.features import bits
 
 _TOTAL = 1 << 61  # whole-number costs add up to at most this

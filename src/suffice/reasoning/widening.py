@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from suffice.errors import Unrepresentable
 from suffice.oracles.contract import find_clear
-from suffice.reasoning.question import Question
+from suffice.oracles.question import Question
 from suffice.space import Box, Choice, Interval, Number, Point, Span
 from suffice.space.features import MISSING, bits
 

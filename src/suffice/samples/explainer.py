@@ -11,28 +11,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.api.arguments import whole_number
-from suffice.api.listing import Listing
-from suffice.api.records import Refusal
-from suffice.auditing.claims import Claim, Ranking
+from suffice.arguments import whole_number
+from suffice.auditing.explanation import Explanation, Ranking
 from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
 from suffice.errors import ModelError, RowError, SufficeError, Undecided, counted, listing, suggestion
 from suffice.reasoning.kinds import KINDS, Kind, kind_named
+from suffice.results.audit import Audit
+from suffice.results.change import Change, Reached
+from suffice.results.check import Check
+from suffice.results.claims import Scope, claim, ready
+from suffice.results.listing import Listing
+from suffice.results.precision import Precision
+from suffice.results.reason import Reason
+from suffice.results.refusal import Refusal
 from suffice.samples import audits, kinds
-from suffice.samples.audits import SampleAudit
+from suffice.samples.answers import Setting, sample_check, sample_reason
 from suffice.samples.batches import explain_all
 from suffice.samples.bitsets import pack
 from suffice.samples.blackbox import BlackBox, read_labels
-from suffice.samples.changes import SampleChange, minimal_changes
+from suffice.samples.changes import minimal_changes
 from suffice.samples.coherence import Tree
 from suffice.samples.columns import Numbers, aligned, one_row, positions
 from suffice.samples.hunting import Hunter
 from suffice.samples.kinds import Progress, settled
 from suffice.samples.lattice import Question
-from suffice.samples.precisions import HeldOut, SamplePrecision
-from suffice.samples.results import SampleCheck, SampleReason, Setting
+from suffice.samples.precisions import HeldOut, counted_precision
 from suffice.samples.sample import Sample, Subject, numbered, within
 from suffice.space.conditions import quote_name
 from suffice.tables.table import Table, read_frame
@@ -126,7 +131,7 @@ class SampleExplainer:
         prediction: Hashable | None = None,
         largest: bool = False,
         hunt: int = 0,
-    ) -> SampleReason:
+    ) -> Reason:
         """One reason for the row's class. By default it covers many rows, and no other reason covers those and more.
 
         Args:
@@ -166,14 +171,14 @@ class SampleExplainer:
                 progress = start()
         except Undecided as cause:
             stopped = str(cause)
-        reason = SampleReason(setting, progress, stopped, None if hunter is None else hunter.hunt)
+        reason = sample_reason(setting, progress, stopped, None if hunter is None else hunter.hunt)
         question.forget()
         question.referee = None  # its solver is large, and does not pickle
         return reason
 
     def why_many(
         self, frame: Any, n_jobs: int | None = None, *, predictions: Any = None, **options: Any
-    ) -> list[SampleReason | Refusal]:
+    ) -> list[Reason | Refusal]:
         """`why` with these options for each row of a table, in order. A row with no reason gives a `Refusal`.
 
         Args:
@@ -201,7 +206,7 @@ class SampleExplainer:
         *,
         prediction: Hashable | None = None,
         time_limit: float | None = TIME_LIMIT,
-    ) -> SampleCheck:
+    ) -> Check:
         """Whether some features are a reason of this kind. "pcpi" tests as "mcpi".
 
         Given names, it holds if the row's categories in those columns, with some bounds on their
@@ -219,11 +224,11 @@ class SampleExplainer:
             else:
                 verdict = settled(kinds.judge_columns, question, setting.kind, columns)
         except Undecided:
-            return SampleCheck(setting, names, None, None)
+            return sample_check(setting, names, None)
         if verdict.better is None:
-            return SampleCheck(setting, names, verdict, None)
-        return SampleCheck(
-            setting, names, verdict, SampleReason(setting, *kinds.improved(question, setting.kind, verdict.better))
+            return sample_check(setting, names, verdict)
+        return sample_check(
+            setting, names, verdict, sample_reason(setting, *kinds.improved(question, setting.kind, verdict.better))
         )
 
     def audit(
@@ -234,7 +239,7 @@ class SampleExplainer:
         k: int | None = None,
         prediction: Hashable | None = None,
         time_limit: float | None = TIME_LIMIT,
-    ) -> SampleAudit:
+    ) -> Audit:
         """Whether an explanation, in any form that `Explainer.audit` takes, forces the row's class in the sample.
 
         Args:
@@ -245,7 +250,7 @@ class SampleExplainer:
         def asking() -> dict[str, Any]:
             return {"prediction": question.label, "time_limit": max(deadline - time.monotonic(), 0)}
 
-        read = None if isinstance(explanation, SampleReason) else audits.read(question, explanation)
+        read = None if _of_sample(explanation) else audits.read(question, explanation)
         given = list(explanation.features) if read is None else [self._sample.names[at] for at in read.features]
         if isinstance(read, Ranking):
             k = len(self.why(row, **asking()).features) if k is None else whole_number("k", k, 0)
@@ -253,18 +258,20 @@ class SampleExplainer:
         elif k is not None:
             raise SufficeError("k cuts attributions. A rule or a list of features is taken whole.")
         self._columns(given)  # which refuses an identifier
-        if isinstance(read, Claim) and read.text is not None:
+        if isinstance(read, Explanation) and read.text is not None:
             found = audits.of_rule(question, read.text)
         else:
             found = audits.of_check(self.check(row, explanation if read is None else given, "axp", **asking()))
-        if found.repaired is not None or found.verdict == "undecided":
+        if found.verdict == "undecided":
             return found
         order = [*(name for name in self.features if name not in given), *given[::-1]]
-        return replace(found, repaired=self.why(row, "axp", order=order, **asking()))
+        repaired = found.repaired or self.why(row, "axp", order=order, **asking())
+        mended = claim("repaired", repaired.complete or None, found.scope, repaired.stopped)
+        return replace(found, claims=(*found.claims, mended), repaired=repaired)
 
     def precision(
         self, row: Any, features: Any, over: str = "data", *, prediction: Hashable | None = None
-    ) -> SamplePrecision:
+    ) -> Precision:
         """Of the rows that share the row's values of some features, or meet a reason, the share with its class.
 
         Args:
@@ -282,7 +289,8 @@ class SampleExplainer:
         met = sample.feasible
         for position, span in spans.items():
             met &= pack(within(sample.codes[position], *span))
-        return SamplePrecision.in_sample(met.bit_count(), (met & sample.of_class(label)).bit_count())
+        agreeing = (met & sample.of_class(label)).bit_count()
+        return counted_precision(label, (sample.names[p] for p in spans), met.bit_count(), agreeing, held_out=False)
 
     def all_why(
         self,
@@ -292,12 +300,12 @@ class SampleExplainer:
         prediction: Hashable | None = None,
         limit: int | None = None,
         time_limit: float | None = TIME_LIMIT,
-    ) -> Listing[SampleReason]:
+    ) -> Listing[Reason]:
         """Every reason of a kind, lazily, starting with that of `why`. "pcpi" gives one for each coverage."""
         setting = self._setting(row, kind_named(kind), prediction, time_limit)
         question = setting.question
-        reasons = (SampleReason(setting, progress) for progress in kinds.every(question, setting.kind))
-        about = {"prediction": to_json(question.label), "kind": setting.kind.name, "space": setting.space}
+        reasons = (sample_reason(setting, progress) for progress in kinds.every(question, setting.kind))
+        about = {"prediction": to_json(question.label), "kind": setting.kind.name, "space": str(setting.scope)}
         return Listing(reasons, question, read_seconds(time_limit), limit, "reason", about)
 
     def why_not(
@@ -308,7 +316,7 @@ class SampleExplainer:
         *,
         prediction: Hashable | None = None,
         time_limit: float | None = TIME_LIMIT,
-    ) -> SampleChange | None:
+    ) -> Change | None:
         """The row of another class that differs in the fewest features. None means that the sample has none.
 
         Args:
@@ -318,8 +326,8 @@ class SampleExplainer:
         question, among, space = self._contrast(row, to, fixed, prediction, time_limit)
         try:
             return next(minimal_changes(question, among, space), None)
-        except Undecided:
-            return SampleChange(question.label, space, False, None)
+        except Undecided as cause:
+            return Change((claim("impossible", None, space, str(cause)),), question.label, (), (), ready(Reached()))
 
     def all_why_not(
         self,
@@ -330,10 +338,10 @@ class SampleExplainer:
         prediction: Hashable | None = None,
         limit: int | None = None,
         time_limit: float | None = TIME_LIMIT,
-    ) -> Listing[SampleChange]:
+    ) -> Listing[Change]:
         """Every minimal set of features in which a row of another class differs, lazily and shortest first."""
         question, among, space = self._contrast(row, to, fixed, prediction, time_limit)
-        about = {"prediction": to_json(question.label), "space": space}
+        about = {"prediction": to_json(question.label), "space": str(space)}
         changes = minimal_changes(question, among, space)
         return Listing(changes, question, read_seconds(time_limit), limit, "minimal change", about)
 
@@ -393,14 +401,13 @@ class SampleExplainer:
         time_limit: float | None,
         limits: Mapping[tuple[int, int], float] | None = None,
     ) -> Setting:
-        question, sample = self._question(row, prediction, time_limit, limits), self._sample
-        space = sample.summary
+        question, sample, notes = self._question(row, prediction, time_limit, limits), self._sample, []
         if any(len(values) > sample.grid for values in sample.distinct.values()):
-            space += f"; bounds lie at the row's own values or on a grid of {counted(sample.grid, 'value')} a column"
+            notes.append(f"bounds lie at the row's own values or on a grid of {counted(sample.grid, 'value')} a column")
         if self._tree is not None:
             self._tree.bind(question)
-            space += "; each reason also holds for one tree of the sample, so none fits a row with another class's"
-        return Setting(question, kind, space, self._tree is not None, self._held_out)
+            notes.append("each reason also holds for one tree of the sample, so none fits a row with another class's")
+        return Setting(question, kind, sample.scope(*notes), self._tree is not None, self._held_out)
 
     def _columns(self, features: Any) -> list[int]:
         """The positions of some names, or of a reason's features."""
@@ -417,7 +424,7 @@ class SampleExplainer:
 
     def _limits(self, reason: Any, row: Any) -> dict[tuple[int, int], float]:
         """A reason's bounds by column and sign. The row must meet it."""
-        if not isinstance(reason, SampleReason):
+        if not _of_sample(reason):
             return {}
         columns = self._sample.read(row).columns
         if not reason.covers(one_row(row))[0]:
@@ -434,11 +441,11 @@ class SampleExplainer:
 
     def _contrast(
         self, row: Any, to: Any, fixed: Iterable[str], prediction: Hashable | None, time_limit: float | None
-    ) -> tuple[Question, int, str]:
+    ) -> tuple[Question, int, Scope]:
         """The question, the rows that may answer it, and those in words."""
         sample, held = self._sample, positions(self._sample.names, fixed)
         question = self._question(row, prediction, time_limit)
-        among, space = question.rivals, sample.summary
+        among = question.rivals
         if to is not None:
             targets = set(map(self._class, to if isinstance(to, list | set | frozenset) else [to]))
             if question.label in targets:
@@ -446,6 +453,9 @@ class SampleExplainer:
             among = sum(map(sample.of_class, targets))
         for position in held:
             among &= sample.rows(position, 0, question.subject.point[position])
-        if held:
-            space += f"; fixed: {', '.join(quote_name(sample.names[position]) for position in held)}"
-        return question, among, space
+        fixed = [f"fixed: {', '.join(quote_name(sample.names[position]) for position in held)}"] * bool(held)
+        return question, among, sample.scope(*fixed)
+
+
+def _of_sample(given: object) -> bool:
+    return isinstance(given, Reason) and given.sample is not None

@@ -1,9 +1,8 @@
 """Hunts for counterexamples to a reason: new feasible rows that meet it and that the black box decides otherwise."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from suffice.results.reason import Hunt
 from suffice.samples.bitsets import members
 from suffice.samples.blackbox import BlackBox
 from suffice.samples.lattice import Box, Question
@@ -12,15 +11,6 @@ from suffice.space.features import Floats
 _ROUNDS = 16  # a budget is spent in about this many batches, so that a corrected reason is tested too
 _POOL = 20_000  # rows of the sample from which values are drawn
 _DRAWS = 8  # draws in a row that may bring nothing new before the hunt ends
-
-
-@dataclass(frozen=True)
-class Hunt:
-    """What the search for counterexamples did."""
-
-    tried: int  # new rows given to the function
-    found: int  # those of another class, which joined the sample for this question
-    survived: int  # those tried since the reason last changed
 
 
 class Hunter:

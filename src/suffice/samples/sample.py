@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from suffice.constraints.syntax import Line
 from suffice.errors import ModelError, RowError, counted, listing
+from suffice.results.claims import Scope
 from suffice.samples.bitsets import members, pack, without
 from suffice.samples.columns import (
     Categories,
@@ -169,6 +170,9 @@ class Sample:
         if self.identifiers:
             text += f"; never used, because they identify rows: {listing(self.identifiers)}"
         return text
+
+    def scope(self, *limits: str) -> Scope:
+        return Scope("sample", self.summary, len(self._lines), limits=limits)
 
     def threshold(self, position: int, sign: int, value: float) -> float:
         """A short limit on `sign * column` that admits `value`, and the same rows as `value` itself does.

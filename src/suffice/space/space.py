@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, counted, suggestion
-from suffice.space.features import Choice, Column, Feature, Floats, Number, Point
+from suffice.space.conditions import Condition
+from suffice.space.features import MISSING, Box, Choice, Column, Feature, Floats, Interval, Number, Point
 from suffice.tables.table import (
     DOUBLE,
     NAN,
@@ -220,6 +221,21 @@ class Space:
             unlisted = isinstance(feature, Choice) and code == own == len(feature.values)
             written[feature.name] = plain(given) if unlisted else feature.decode(code)
         return written
+
+    def box(self, conditions: Iterable[Condition]) -> Box:
+        """The box of some conditions, by their exact fields."""
+        box: Box = [None] * len(self)
+        for own in conditions:
+            feature = self.features[position := self.index[own.feature]]
+            if isinstance(feature, Choice):
+                box[position] = (
+                    feature.mask(own.values or ()) | own.other * feature.other_bit | own.missing * feature.missing_bit
+                )
+            else:
+                box[position] = (
+                    MISSING if own.low is None or own.high is None else Interval(own.low, own.high, own.missing)
+                )
+        return box
 
     def model_input(self, points: Floats) -> list[NDArray[Any]]:
         """The columns that the model takes, in the user's values."""

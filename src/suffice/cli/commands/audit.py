@@ -10,9 +10,6 @@ from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from suffice.api.precisions import Precision, percent
-from suffice.api.records import Refusal
-from suffice.api.verdicts import Audit
 from suffice.auditing.attributions import NotMet
 from suffice.auditing.rules import Disproved
 from suffice.cli import options
@@ -20,6 +17,9 @@ from suffice.cli.job import Job, open_job, show
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted
+from suffice.results.audit import Audit
+from suffice.results.precision import Precision, percent
+from suffice.results.refusal import Refusal
 from suffice.tables.files import INDEX, Sheet
 from suffice.tables.table import Table
 from suffice.tables.text import typed
@@ -81,7 +81,7 @@ def audit(
                 *asked, k=k, counterexamples=counterexamples, smallest=smallest, time_limit=time_limit
             )
         except RowError as error:
-            refusal = Refusal(number, str(error))
+            refusal = Refusal.of(number, error)
             if row is not None:
                 raise RowError(str(refusal)) from error
             if isinstance(error, NotMet) and rule is not None:

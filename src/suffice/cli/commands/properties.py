@@ -12,6 +12,7 @@ from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError, first_line
+from suffice.explainer.properties import check_properties
 from suffice.tables.table import Table
 
 
@@ -37,7 +38,7 @@ def properties(
     table = Table({name: column[list(numbers)] for name, column in job.rows.columns.items()}, named=True)
     lists = (given[number] for number in numbers)
     explain = kind if reasons is None else lambda _: next(lists)
-    report = job.explainer._properties(table, numbers, explain, over, limit, time_limit)
+    report = check_properties(job.problem, table, explain, over, limit, time_limit, numbers)
     print_json(report.to_dict()) if as_json else print(report)
     if not report:
         raise Exit(1)

@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from suffice import outputs
-from suffice.api.records import Asking
 from suffice.cli import options
 from suffice.cli.commands.why import write
 from suffice.cli.job import open_job
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError
+from suffice.explainer.reasons import WhyOptions
+from suffice.explainer.records import RunOptions
 from suffice.runs import digests, exports, files
 
 
@@ -75,7 +76,7 @@ def report(
     )
     job = open_job(given)
     held, guarded = options.split(fixed) or (), options.split(protected) or ()
-    asking = Asking(kind, time_limit=time_limit, why_not=why_not, fixed=held, protected=guarded)
+    asking = RunOptions(WhyOptions(kind, time_limit=time_limit), why_not=why_not, fixed=held, protected=guarded)
     results = out.with_name(f"{out.name}.jsonl")
     with options.cluster(scheduler):
         summary = write(job, asking, None, jobs, digests.of_file(source), results, resume)

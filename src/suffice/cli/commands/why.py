@@ -7,14 +7,16 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from suffice.api import records
-from suffice.api.records import Asking, Entry, Refusal
 from suffice.cli import options
 from suffice.cli.answers import amounts
 from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError
+from suffice.explainer import batches, records
+from suffice.explainer.reasons import WhyOptions
+from suffice.explainer.records import Entry, RunOptions
+from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, files
 from suffice.runs.files import Record, Summary
 
@@ -49,15 +51,14 @@ def why(
         raise SufficeError(f"{out} is an input of this run. Choose another name for --out.")
     job = open_job(source)
     evidence = (as_json or out is not None) if witnesses is None else witnesses
-    asking = Asking(
-        kind, smallest, options.split(order), widen, amounts(costs, "--costs"), evidence, time_limit,
-        why_not or fixed is not None, options.split(fixed) or (), options.split(protected) or (),
-    )  # fmt: skip
+    wanted = WhyOptions(kind, smallest, options.split(order), widen, amounts(costs, "--costs"), time_limit)
+    held, guarded = options.split(fixed) or (), options.split(protected) or ()
+    asked = RunOptions(wanted, evidence, why_not or fixed is not None, held, guarded)
     with options.cluster(scheduler):
         if out is None:
-            summary = _print(job, asking, row, jobs, digests.of_file(source.model), as_json)
+            summary = _print(job, asked, row, jobs, digests.of_file(source.model), as_json)
         else:
-            summary = write(job, asking, row, jobs, digests.of_file(source.model), out, resume)
+            summary = write(job, asked, row, jobs, digests.of_file(source.model), out, resume)
     if out is not None or (row is None and (sys.stderr.isatty() or not summary.complete)):
         print(summary, file=sys.stderr)
     if not summary.complete:
@@ -65,12 +66,12 @@ def why(
 
 
 def write(
-    job: Job, asking: Asking, row: int | None, jobs: int | None, model_hash: str | None, out: Path, resume: bool
+    job: Job, asked: RunOptions, row: int | None, jobs: int | None, model_hash: str | None, out: Path, resume: bool
 ) -> Summary:
     numbers = job.numbers(row)
     try:
-        return job.explainer._write(
-            asking, lambda: job.entries(numbers), numbers, job.extra, out, resume, jobs, None, model_hash
+        return batches.write(
+            job.problem, asked, lambda: job.entries(numbers), numbers, job.extra, out, resume, jobs, None, model_hash
         )
     except KeyboardInterrupt:
         print("Stopped. To finish, give the same command with --resume.", file=sys.stderr)
@@ -78,17 +79,17 @@ def write(
 
 
 def _print(
-    job: Job, asking: Asking, row: int | None, jobs: int | None, model_hash: str | None, as_json: bool
+    job: Job, asked: RunOptions, row: int | None, jobs: int | None, model_hash: str | None, as_json: bool
 ) -> Summary:
     numbers, summary = job.numbers(row), Summary()
     work = records.answer if as_json else _in_words
     progress = False if sys.stdout.isatty() else None
-    for record in job.explainer._run(work, asking, job.entries(numbers), len(numbers), jobs, progress):
+    for record in batches.run(work, job.problem, asked, job.entries(numbers), len(numbers), jobs, progress):
         if "error" in record and row is not None:
             raise RowError(f"Row {row}: {record['error']}")
         if as_json:
             if not summary.rows:
-                record["run"] = records.describe(job.explainer, asking, numbers, job.extra, None, model_hash)
+                record["run"] = records.describe(job.problem, asked, numbers, job.extra, None, model_hash)
             print(files.encode(record).decode(), end="", flush=True)
         elif "error" in record:
             print(f"Row {record['row']}: {record['error']}\n", file=sys.stderr, flush=True)
@@ -99,12 +100,12 @@ def _print(
 
 
 def _in_words(tool: records.Tool, entry: Entry) -> Record:
-    (explainer, asking), start = tool, time.monotonic()
-    result = records.explain(explainer, asking, entry)
-    record = records.record(explainer, asking, entry, result)
+    (problem, asked), start = tool, time.monotonic()
+    result = records.explain(problem, asked, entry)
+    record = records.record(problem, asked, entry, result)
     if isinstance(result, Refusal):
         return record
-    more = records.further(explainer, asking, entry, start)
+    more = records.further(problem, asked, entry, start)
     text = "\n\n".join([result.text("witnesses" in record), *map(str, more.values())])
     return record | {key: found.to_dict() for key, found in more.items()} | {"text": text}
 

@@ -10,6 +10,7 @@ from suffice.cli.answers import Limit, ShortestFirst, amounts, show_each, show_l
 from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
+from suffice.explainer.changes import ChangeOptions, least_change
 
 To = Annotated[
     str | None, Option("--to", metavar="CLASS", help="The class to reach, or several. By default, any other.")
@@ -39,7 +40,8 @@ def why_not(
     """Find the least change that gives each row another class, or prove that there is none."""
     job = open_job(source)
     limits = _limits(job, to, fixed, only_rise, only_fall, scales)
-    ask = partial(job.explainer._change, **limits, distance=distance, reportable=reportable, time_limit=time_limit)
+    wanted = ChangeOptions(**limits, reportable=reportable, time_limit=time_limit)
+    ask = partial(least_change, job.problem, options=wanted, distance=distance)
     show_each(job, row, as_json, ask, lambda change: change.complete)
 
 

@@ -1,1 +1,0 @@
-"""The verbs of `Explainer`, a group to a module, and their results."""

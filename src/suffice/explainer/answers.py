@@ -1,0 +1,135 @@
+"""From a sufficient box to a `Reason`, and the evidence that it builds later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.auditing.counterexamples import example_in
+from suffice.errors import Undecided
+from suffice.oracles.question import Question
+from suffice.problem import Instance
+from suffice.reasoning import kinds
+from suffice.reasoning.beyond import opened, resting
+from suffice.reasoning.examples import example
+from suffice.reasoning.kinds import KINDS, Kind
+from suffice.reasoning.minimal import Progress
+from suffice.reasoning.widening import widen
+from suffice.results.claims import Claim, Later, claim
+from suffice.results.examples import Example
+from suffice.results.reason import Reason, Rule
+from suffice.space import Box, Point, Space
+from suffice.space.conditions import Condition
+
+
+@dataclass(eq=False)
+class ModelProver:
+    instance: Instance
+    box: Box
+    known: Sequence[Point]  # counterexamples already met
+    #: Whether a witness need only meet the other conditions. Otherwise it keeps the row's values there.
+    loose: bool = False
+    _witnesses: dict[str, Example] | Undecided | None = None
+
+    @property
+    def space(self) -> Space:
+        return self.instance.oracle.theory.space
+
+    def rule(self) -> Rule:
+        instance, oracle = self.instance, self.instance.oracle
+        spans = {at: span for at, span in enumerate(opened(oracle, instance.rivals, self.box)) if span is not None}
+        return Rule(
+            instance.conditions(oracle, spans), bounds_of(instance, self.box), instance.write(instance.row.point)
+        )
+
+    def covers(self, frame: Any) -> NDArray[np.bool_]:
+        theory = self.instance.oracle.theory
+        points, covered = theory.space.read_all(frame, strict=False)
+        for position, span in enumerate(self.box):
+            if span is not None:
+                covered &= theory.space.features[position].hold(span, points[:, position])
+        covered[covered] = theory.hold(points[covered])
+        return covered
+
+    def witnesses(self, deadline: float | None = None) -> dict[str, Example]:
+        """Given a `deadline`, as in a run over a table, a failure is final."""
+        if isinstance(self._witnesses, Undecided):
+            raise self._witnesses
+        if self._witnesses is None:
+            question, found = self.instance.question(deadline), {}
+            held = {position for position, span in enumerate(self.box) if span is not None}
+            contrasts = [(question.changed(point), point) for point in self.known]
+            for position, name in zip(sorted(held), self.instance.names(sorted(held)), strict=True):
+                others = held - {position}
+                try:
+                    if self.loose:
+                        point = example_in(question, [*self.box[:position], None, *self.box[position + 1 :]])
+                    else:
+                        point = example(
+                            question, others, next((p for own, p in contrasts if own.isdisjoint(others)), None)
+                        )
+                except Undecided as cause:
+                    failure = Undecided(f"No witness for {name!r} could be built: {cause}.")
+                    self._witnesses = None if deadline is None else failure
+                    raise failure from None
+                assert point is not None
+                found[name] = self.instance.example(point)
+            self._witnesses = found
+        return self._witnesses
+
+
+def bounds_of(instance: Instance, box: Box) -> tuple[Condition, ...]:
+    """What a proof about a box takes from the data's range."""
+    return instance.conditions(instance.oracle, resting(instance.oracle, instance.rivals, box))
+
+
+def stated(
+    prover: ModelProver, kind: Kind, progress: Progress, stopped: str | None = None, wide: bool = False
+) -> Reason:
+    """A proved box in the user's terms, with what else is known of it."""
+    instance, theory = prover.instance, prover.instance.oracle.theory
+    scope, positions, reads = instance.scope(theory), sorted(progress.features), instance.problem.reading.reads
+    claims = [Claim("sufficient", "proved", scope)]
+    if progress.minimal or stopped:
+        claims.append(claim("minimal", progress.minimal or None, scope, stopped))
+    if kind.maximal and theory.tied and (progress.maximal or stopped):
+        claims.append(claim("preferred", progress.maximal or None, scope, stopped))
+    if wide or (stopped and not any(own.stopped for own in claims)):
+        claims.append(claim("widest", not stopped or None, scope, stopped))
+    unread = () if progress.features <= reads else instance.names(at for at in positions if at not in reads)
+    names = instance.names(positions)
+    return Reason(tuple(claims), instance.prediction, names, kind.name, Later(prover.rule), prover, unread)
+
+
+def answer(
+    instance: Instance,
+    question: Question,
+    kind: Kind,
+    progress: Progress,
+    order: Sequence[int],
+    *,
+    reword: bool,
+    wide: bool,
+) -> Reason:
+    """Improves a sufficient set into a reason of this kind."""
+    return finish(instance, question, kind, progress, kinds.find(question, kind, progress, order, reword), wide=wide)
+
+
+def finish(
+    instance: Instance, question: Question, kind: Kind, progress: Progress, stopped: str | None, *, wide: bool
+) -> Reason:
+    """Widens a reason if asked, and adds the model's own where it names features that the model never reads."""
+    box, problem = question.box(progress.features), instance.problem
+    if stopped is None and wide:
+        try:
+            widen(question, box)
+        except Undecided as cause:
+            stopped = str(cause)
+    reason = stated(ModelProver(instance, box, question.counterexamples), kind, progress, stopped, wide)
+    if not (kind.maximal and reason.unread):
+        return reason
+    start = Progress(set(problem.reading.reads))
+    own = answer(instance, question, KINDS["axpc"], start, problem.by_importance, reword=False, wide=wide)
+    return replace(reason, model_reason=own)

@@ -1,0 +1,108 @@
+"""What `why_many` returns, and how a reason travels from a worker without its explainer."""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, overload
+
+from suffice.explainer import records
+from suffice.explainer.records import Entry, RunOptions
+from suffice.problem import Problem
+from suffice.results import html, plots
+from suffice.results.reason import Reason
+from suffice.results.refusal import Refusal
+from suffice.runs import digests, exports, parcels
+from suffice.runs.files import Record, Summary
+from suffice.spool import Spool
+
+
+def packed(tool: records.Tool, entry: Entry) -> bytes:
+    """One row's result, without the explainer that it refers to."""
+    return parcels.pack(records.explain(*tool, entry), tool[:1])
+
+
+def unpack(problem: Problem, raw: bytes) -> Reason | Refusal:
+    result: Reason | Refusal = parcels.unpack(raw, [problem])
+    return result
+
+
+class Results(Sequence[Reason | Refusal]):
+    """A `Reason` for each row of a table, in order, or a `Refusal` where the row is bad.
+
+    Many results wait in a temporary file rather than in memory.
+    """
+
+    def __init__(
+        self, problem: Problem, asked: RunOptions, extra: list[str], index: Any, results: Iterable[tuple[Entry, bytes]]
+    ) -> None:
+        self._problem, self._asked, self._extra, self._index = problem, asked, extra, index
+        self._uses: Counter[str] = Counter()
+        self.summary = Summary()
+        self._spool = Spool(results)  # with each row, as the caller may change the table
+        for _, raw in self._spool:
+            result = unpack(problem, raw)
+            self.summary.add(isinstance(result, Refusal), result.complete)
+            self._uses.update(result.features or ())
+
+    def __reduce__(self) -> Any:
+        stored = list(self._spool)
+        return Results, (self._problem, self._asked, self._extra, self._index, stored)
+
+    def __len__(self) -> int:
+        return len(self._spool)
+
+    @overload
+    def __getitem__(self, index: int) -> Reason | Refusal: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Reason | Refusal]: ...
+
+    def __getitem__(self, index: int | slice) -> Reason | Refusal | list[Reason | Refusal]:
+        chosen = range(len(self))[index]
+        return [self._load(n)[1] for n in chosen] if isinstance(chosen, range) else self._load(chosen)[1]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(lambda a, b: a == b, self, other))
+
+    def __repr__(self) -> str:
+        return f"<Results of {str(self.summary)[:-1]}>"
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """For each feature in some reason, the share of explained rows whose reason holds it, greatest first."""
+        return {name: uses / (len(self) - self.summary.refused) for name, uses in self._uses.most_common()}
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each result, under the index of the frame that was explained."""
+        frame = self._flat(exports.to_frame, range(len(self)))
+        return frame if self._index is None else frame.set_axis(self._index)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a new .jsonl file with all the evidence, or a flat .csv, .tsv or .parquet table."""
+        asked = dataclasses.replace(self._asked, witnesses=not exports.is_table(Path(path)))
+        rows = (self._load(number)[0] for number in range(len(self)))
+        digest = digests.of_rows([*entry.values, *entry.extra.values()] for entry in rows)
+        run = records.describe(self._problem, asked, range(len(self)), self._extra, digest)
+        exports.write(run, self._records(asked, range(len(self))), Path(path))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws `shares` with matplotlib, and returns the axes."""
+        return plots.plot_shares(self.shares, ax)
+
+    def _repr_html_(self) -> str:
+        first = self._flat(lambda _, found: list(found), range(min(len(self), html.ROWS)))
+        return html.results_html(str(self.summary), self.shares, first, len(self))
+
+    def _flat(self, make: Callable[[Record, Iterator[Record]], Any], numbers: range) -> Any:
+        asked = dataclasses.replace(self._asked, witnesses=False)
+        run = {"extra": self._extra, "options": asked.to_dict()}
+        return make(run, self._records(asked, numbers))
+
+    def _records(self, asked: RunOptions, numbers: range) -> Iterator[Record]:
+        return (records.record(self._problem, asked, *self._load(number)) for number in numbers)
+
+    def _load(self, number: int) -> tuple[Entry, Reason | Refusal]:
+        entry, raw = self._spool[number]
+        return entry, unpack(self._problem, raw)

@@ -1,0 +1,384 @@
+"""The public entry: a model, its constraints, and the questions that can be asked of them."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from suffice.clock import TIME_LIMIT
+from suffice.counting.estimates import Settings
+from suffice.errors import counted
+from suffice.explainer import audits, batches, changes, classes, precisions, properties, protection, reasons, relevance
+from suffice.explainer.changes import ChangeOptions
+from suffice.explainer.collected import Results
+from suffice.explainer.reasons import WhyOptions
+from suffice.models.model import Options
+from suffice.problem import Problem
+from suffice.results.audit import Audit
+from suffice.results.change import Change
+from suffice.results.check import Check
+from suffice.results.clash import Clash
+from suffice.results.listing import Listing
+from suffice.results.notice import Notice
+from suffice.results.precision import Precision
+from suffice.results.properties import PropertyReport
+from suffice.results.protection import Protection
+from suffice.results.reason import Reason
+from suffice.results.refusal import Refusal
+from suffice.results.relevance import Relevance
+from suffice.runs.files import Summary
+from suffice.tables.table import read_frame
+
+
+class Explainer:
+    """Proves reasons for a classifier's decisions.
+
+    Args:
+        model: A fitted estimator or Booster, the path of a saved model, or `Rules`.
+        constraints: Lines of the constraint language, or the path of a file of them.
+        data: A table that gives names, types and natural-looking examples. It never narrows a proof.
+        threshold: With two classes, the probability from which the second is predicted.
+        missing: Whether proofs cover rows with missing values, where the model accepts them.
+        labels: What to call the classes, in the model's order, in place of its own labels.
+        missing_value: The `missing=` of a saved XGBoost model, whose file has lost it.
+    A row is a Series, dict, sequence or one-row frame. Every call takes a `time_limit` in seconds
+    (None for no limit), and gives the same answer whatever was asked before.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        constraints: Iterable[object] | str | os.PathLike[str] | None = None,
+        data: Any = None,
+        threshold: float | None = None,
+        missing: bool = True,
+        *,
+        labels: Sequence[Hashable] | Mapping[Any, Hashable] | None = None,
+        missing_value: float | None = None,
+    ) -> None:
+        options = Options(threshold, missing_value=missing_value)
+        self.problem = Problem.open(model, constraints, data, missing, labels, options)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The model's columns, then any others that the constraints name."""
+        return tuple(self.problem.space.names)
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        """What the classes are called, in the model's order."""
+        return self.problem.labels
+
+    def __repr__(self) -> str:
+        parts = counted(len(self.features), "feature"), counted(self.problem.theory.stated, "constraint")
+        return f"<Explainer: {self.problem.model.title}; {'; '.join(parts)}>"
+
+    def why(
+        self,
+        row: Any,
+        kind: str = "pcpi",
+        smallest: bool = False,
+        order: Iterable[str] | None = None,
+        widen: bool = True,
+        time_limit: float | None = TIME_LIMIT,
+        *,
+        costs: Mapping[str, float] | None = None,
+    ) -> Reason:
+        """One reason for the row's class.
+
+        Args:
+            kind: "pcpi" gives a minimal reason than which none is more general under the constraints.
+                "axpc" is only minimal, and "axp" also ignores constraints between features. The other
+                kinds ("waxp", "waxpc", "cpi", "mcpi") are met by these three.
+            smallest: Whether to find the reason of this kind with the fewest features. The result
+                then also has `smallest`, `cost` and `lower_bound`.
+            order: Features to try deleting first. The rest follow in column order for "axp" and
+                "axpc", and from the least important up for "pcpi".
+            widen: Whether to widen each condition as far as stays proved.
+            costs: Asks for the least total cost in place of the fewest features. A feature left out costs 1.
+        """
+        return reasons.why(self.problem, row, WhyOptions(kind, smallest, order, widen, costs, time_limit))
+
+    def check(
+        self,
+        row: Any,
+        features: Iterable[str] | Reason,
+        kind: str = "pcpi",
+        *,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Check:
+        """Whether the row's values of these features are a reason of this kind. "pcpi" tests as "mcpi"."""
+        return reasons.check(self.problem, row, features, kind, time_limit)
+
+    def all_why(
+        self,
+        row: Any,
+        kind: str = "pcpi",
+        *,
+        shortest_first: bool = False,
+        limit: int | None = None,
+        widen: bool = True,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Listing[Reason]:
+        """Every reason of a kind, lazily and in a repeatable order. "pcpi" gives one for each coverage.
+
+        Args:
+            shortest_first: Whether to list them by rising number of features.
+            limit: The most to list.
+            widen: Whether to widen the conditions of each minimal reason. Listing is much faster without.
+        """
+        return reasons.all_why(self.problem, row, kind, shortest_first, limit, widen, time_limit)
+
+    def why_not(
+        self,
+        row: Any,
+        to: Any = None,
+        fixed: Iterable[str] = (),
+        *,
+        only_rise: Iterable[str] = (),
+        only_fall: Iterable[str] = (),
+        distance: str = "count",
+        scales: Mapping[str, float] | None = None,
+        reportable: bool = True,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Change | None:
+        """The least change that gives the row another class. None means that it is proved impossible.
+
+        Args:
+            to: The class to reach, or a list of classes. By default, any other.
+            fixed: Features that may not change.
+            only_rise: Numbers that may not fall.
+            only_fall: Numbers that may not rise.
+            distance: "count" asks for the fewest features, and then the nearest row. "scaled" asks
+                for the nearest row, however many features that takes.
+            scales: For some numbers, the change that counts as 1. By default, their range.
+            reportable: Whether to rule out blanked values and unknown categories, and to prefer values
+                like the data's.
+        """
+        return changes.why_not(
+            self.problem, row, ChangeOptions(to, fixed, only_rise, only_fall, scales, reportable, time_limit), distance
+        )
+
+    def all_why_not(
+        self,
+        row: Any,
+        to: Any = None,
+        fixed: Iterable[str] = (),
+        *,
+        only_rise: Iterable[str] = (),
+        only_fall: Iterable[str] = (),
+        scales: Mapping[str, float] | None = None,
+        reportable: bool = True,
+        shortest_first: bool = False,
+        limit: int | None = None,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Listing[Change]:
+        """Every minimal set of features whose change can give another class (CXp), lazily, each with a row.
+
+        The options are those of `why_not` and `all_why`. With `reportable=False` and nothing else
+        restricted, these and the reasons of kind "axpc" are each other's minimal hitting sets.
+        """
+        return changes.all_why_not(
+            self.problem,
+            row,
+            ChangeOptions(to, fixed, only_rise, only_fall, scales, reportable, time_limit),
+            shortest_first,
+            limit,
+        )
+
+    def relevance(
+        self, row: Any, kind: str = "pcpi", *, limit: int | None = None, time_limit: float | None = TIME_LIMIT
+    ) -> Relevance:
+        """For each feature, whether it is in every minimal reason, in some or in none, and in what share.
+
+        "pcpi" is judged as "mcpi", so that no choice among equivalent reasons counts. `limit` is the
+        most reasons to count.
+        """
+        return relevance.relevance(self.problem, row, kind, limit, time_limit)
+
+    def protected(
+        self, row: Any, features: Iterable[str], *, widen: bool = True, time_limit: float | None = TIME_LIMIT
+    ) -> Protection:
+        """Whether these features decided the row's class. The model need not see them."""
+        return protection.protected(self.problem, row, features, widen, time_limit)
+
+    def why_class(
+        self, label: Any, *, limit: int | None = None, widen: bool = True, time_limit: float | None = TIME_LIMIT
+    ) -> Listing[Reason]:
+        """The global explanations of a class, lazily: minimal feasible conditions that force it.
+
+        Those that cover rows of the data come first. With `widen` each is as wide as it can be, and
+        together they cover the class. Without it, every minimal set of single values or cells is listed.
+        """
+        return classes.why_class(self.problem, label, False, limit, widen, time_limit)
+
+    def why_not_class(
+        self, label: Any, *, limit: int | None = None, widen: bool = True, time_limit: float | None = TIME_LIMIT
+    ) -> Listing[Reason]:
+        """The counterexamples to a class, lazily: minimal feasible conditions that rule it out. See `why_class`."""
+        return classes.why_class(self.problem, label, True, limit, widen, time_limit)
+
+    def breaks(self, first: Reason | str, second: Reason | str, *, time_limit: float | None = TIME_LIMIT) -> Clash:
+        """Whether no feasible row meets both. Each is a reason, or conditions in the constraint language."""
+        return classes.breaks(self.problem, first, second, time_limit)
+
+    def check_properties(
+        self,
+        rows: Any,
+        explain: str | Callable[[dict[str, Any]], Any] = "pcpi",
+        *,
+        over: str | None = None,
+        limit: int | None = None,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> PropertyReport:
+        """Tests the seven properties on the reasons that an explainer gives for some rows.
+
+        Args:
+            explain: A kind, or a function from a row (a dict) to its reasons. A reason is a list of
+                feature names, a dict of features' values, or any result with `features`.
+            over: "feasible" or "all": the rows over which irreducibility and non-equivalence are judged.
+                By default "all" for the kinds "axp" and "waxp", and otherwise "feasible".
+            limit: The most reasons to take for a row.
+            time_limit: For all the rows together.
+        """
+        return properties.check_properties(self.problem, read_frame(rows), explain, over, limit, time_limit)
+
+    def audit(
+        self,
+        row: Any,
+        explanation: Any,
+        *,
+        k: int | None = None,
+        counterexamples: int = 1,
+        smallest: bool = False,
+        widen: bool = True,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Audit:
+        """Whether an explanation forces the row's class under the constraints, and a proved reason close to it.
+
+        Args:
+            explanation: An object of shap, lime or anchor-exp; attributions, as an array or by name;
+                a list of feature names; a rule in the constraint language; or a `Reason`.
+            k: How many of the greatest attributions to audit. By default, as many as `why(row)` has features.
+            counterexamples: How many to give, at most. Rows of the data come first.
+            smallest: Whether to refine to the fewest conditions, and to repair with the fewest additions.
+            widen: Whether to widen the conditions that come from the row's values.
+        """
+        return audits.audit(self.problem, row, explanation, k, counterexamples, bool(smallest), widen, time_limit)
+
+    def precision(
+        self,
+        row: Any,
+        features: Any,
+        over: str = "feasible",
+        *,
+        share: float = 0.5,
+        k: int | None = None,
+        method: str = "auto",
+        samples: int = Settings.samples,
+        epsilon: float = Settings.epsilon,
+        delta: float = Settings.delta,
+        seed: int = 0,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Precision:
+        """Of the rows that share the row's values of some features, the share that gets its class.
+
+        Each value of a finite domain is equally likely. Other numbers follow the data, each on its own.
+
+        Args:
+            features: Feature names, or any other explanation that `audit` takes, with its `k`.
+            over: "all" rows of the features' own domains, the "feasible" ones, the feasible ones
+                "nearby", or the feasible rows of the "data".
+            share: The greatest share of the features on which a nearby row differs.
+            method: "auto" counts where that is cheap. "exact", "approximate" and "sampling" insist on one way.
+            samples: How many rows to draw, when sampling.
+            epsilon: An approximate count is within a factor of 1 + epsilon.
+            delta: The greatest chance that `low` and `high` miss the true value.
+        """
+        return precisions.precision(
+            self.problem,
+            row,
+            features,
+            over,
+            share,
+            k,
+            precisions.settings(method, samples, epsilon, delta, seed),
+            time_limit,
+        )
+
+    def notice(
+        self,
+        row: Any,
+        k: int = 4,
+        over: str = "feasible",
+        *,
+        share: float = 0.5,
+        reason: Reason | Iterable[str] | None = None,
+        time_limit: float | None = TIME_LIMIT,
+    ) -> Notice:
+        """At most `k` features of a proved reason, chosen and ranked to keep the precision highest.
+
+        Args:
+            over: The space of that precision, with its `share`, as in `precision`.
+            reason: The reason or sufficient features to choose from. By default the model's own, from `why`.
+        """
+        return precisions.notice(self.problem, row, k, over, share, reason, time_limit)
+
+    def why_many(
+        self,
+        frame: Any,
+        n_jobs: int | None = None,
+        *,
+        kind: str = "pcpi",
+        smallest: bool = False,
+        order: Iterable[str] | None = None,
+        widen: bool = True,
+        costs: Mapping[str, float] | None = None,
+        time_limit: float | None = TIME_LIMIT,
+        witnesses: bool = False,
+        progress: bool | None = None,
+    ) -> Results:
+        """`why` for each row of a table, in order. A bad row gives a `Refusal`, and the run goes on.
+
+        Args:
+            n_jobs: How many processes to use. By default all cores, unless the table is soon done without.
+                Under `joblib.parallel_config("dask")`, the cluster does the work.
+            time_limit: For each row.
+            witnesses: Whether the workers build the witnesses now, rather than each reason on first use.
+            progress: Whether to show a progress bar. By default, only on a terminal.
+        """
+        return batches.why_many(
+            self.problem,
+            frame,
+            n_jobs,
+            progress,
+            kind=kind,
+            smallest=smallest,
+            order=order,
+            widen=widen,
+            costs=costs,
+            time_limit=time_limit,
+            witnesses=witnesses,
+        )
+
+    def why_each(self, frame: Any, n_jobs: int | None = None, **options: Any) -> Iterator[Reason | Refusal]:
+        """Like `why_many`, but yields each result when it is ready, and keeps none."""
+        return batches.why_each(self.problem, frame, n_jobs, **options)
+
+    def why_to_file(
+        self,
+        frame: Any,
+        path: str | os.PathLike[str],
+        n_jobs: int | None = None,
+        *,
+        resume: bool = False,
+        **options: Any,
+    ) -> Summary:
+        """Like `why_many`, but writes each result to a new file, with its witnesses.
+
+        `why_not=True` adds each row's least change, which leaves alone the features in `fixed` and
+        `protected`. `protected=[...]` adds whether those features decided it.
+
+        With `resume`, it finishes a run that was stopped, if nothing but the time limit has changed.
+        """
+        return batches.why_to_file(self.problem, frame, Path(path), n_jobs, resume, **options)

@@ -1,0 +1,129 @@
+"""What `why_not` returns."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from suffice.errors import counted
+from suffice.results.claims import Later, RowResult
+from suffice.results.examples import Example, json_row, values_of
+from suffice.tables.values import to_json
+
+
+class Reached(NamedTuple):
+    example: Example | None = None
+    distance: float | None = None
+    nearest: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Change(RowResult):
+    """Features to change, and a feasible row that changes just those and gets another class.
+
+    Attributes:
+        prediction: The class of the row as it is.
+        features: The features that `example` changes, in column order.
+        to: The classes that it may reach.
+        typical: False when only values unlike the data's would do.
+    """
+
+    to: tuple[Hashable, ...]
+    _reached: Later[Reached]
+    typical: bool = True
+
+    @property
+    def example(self) -> dict[str, Any] | None:
+        """The changed row, with every other value as it was given. None if time ran out before one was found."""
+        return values_of(self._reached().example)
+
+    @property
+    def example_row(self) -> int | None:
+        """Its number in a sample, counted from 0."""
+        return None if (example := self._reached().example) is None else example.number
+
+    @property
+    def outcome(self) -> Hashable | None:
+        """The class of `example`."""
+        return None if (example := self._reached().example) is None else example.outcome
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The new value of each changed feature."""
+        return {name: value for name, value in (self.example or {}).items() if name in self.features}
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proved that no change has fewer features or, with distance="scaled", is nearer."""
+        return self.claims[0].what in ("fewest", "nearest") and self.claims[0].status == "proved"
+
+    @property
+    def lower_bound(self) -> float | None:
+        """No change has fewer features than this or, with distance="scaled", less distance."""
+        return self.claims[0].bound
+
+    @property
+    def nearest(self) -> bool:
+        """Whether it is proved that no change of as few features is nearer (in a list, of the same features)."""
+        return self._reached().nearest
+
+    @property
+    def scaled_distance(self) -> float | None:
+        """The sum of each number's change over its scale, and of 1 for each change of category."""
+        return self._reached().distance
+
+    @property
+    def rule(self) -> str:
+        """The change on one line."""
+        example = self._reached().example
+        return "no change found" if example is None else f"{example.changes or 'no change'} -> {example.outcome}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as values that JSON can hold. `possible` is null when that is undecided."""
+        found = self.example is not None
+        return super().to_dict() | {
+            "possible": found or (False if self._holds("impossible") else None),
+            "to": list(map(to_json, self.to)),
+            "outcome": to_json(self.outcome),
+            "rule": self.rule if found else None,
+            "changes": json_row(self.changes),
+            "example": json_row(self.example),
+            **self._fields("example_row optimal typical nearest scaled_distance lower_bound"),
+            "proved": " ".join(self._sentences()),
+        }
+
+    def __str__(self) -> str:
+        unlike = ["Only values unlike the data's would do."] * (not self.typical)
+        return "\n".join(
+            [*[self.rule] * (self.example is not None), *self._sentences(), *unlike, f"Space: {self.space}."]
+        )
+
+    def _sentences(self) -> list[str]:
+        first, goal = self.claims[0], " or ".join(map(str, self.to)) or "another class"
+        if self.scope.rows == "sample":
+            fewer = "fewer features" if self.optimal else "only some of these features"
+            found = f"row {self.example_row} gets {self.outcome}; no such row differs in {fewer}"
+            return [
+                f"Proved for the sample only: {found}."
+                if self.complete
+                else f"Undecided: no row was found, because {self.stopped}."
+            ]
+        if self._holds("impossible"):
+            return [f"Impossible: it is proved that no allowed change takes this row from {self.prediction} to {goal}."]
+        if first.what == "impossible":
+            return [f"Undecided, because {self.stopped}: no change to {goal} was found, and none was ruled out."]
+        if not self.features:
+            return [f"The row already gets {self.prediction}."]
+        if first.what == "minimal":
+            return [f"Proved: no part of these features can give {goal}."]
+        if first.what == "nearest":
+            least = f"no nearer row gets {goal} (scaled distance {self.scaled_distance:.4g})"
+            bound = f"None is nearer than {first.bound:.4g}."
+        else:
+            least = f"no change of fewer features gives {goal}"
+            bound = f"Each needs at least {counted(int(first.bound or 0), 'feature')}."
+        if not self.optimal:
+            return [f"Not established, because {self.stopped}: that {least}. {bound}"]
+        if first.what == "nearest" or self.nearest:
+            return [f"Proved: {least}{', and none of as few is nearer' * (first.what == 'fewest')}."]
+        cause = self.stopped or "the search for it is limited"
+        return [f"Proved: {least}.", f"Not established, because {cause}: that none of as few is nearer."]
