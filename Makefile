@@ -3,9 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := pip install -q --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard src/native/*)
-IMPORTERS := xgboost forests learner_contract pipelines unsupported model_files fuzz_reasons
-
-.PHONY: demo test test-importers lint bench fuzz sanitize
+.PHONY: docs demo test test-importers lint bench fuzz sanitize
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-xgboost
@@ -15,19 +13,22 @@ test: $(VENV)/.with-test
 	$(BIN)/pytest -q -n 2
 
 test-importers: $(VENV)/.with-importers
-	$(BIN)/pytest -q -n 2 $(addprefix tests/test_,$(IMPORTERS:=.py))
+	$(BIN)/pytest -q -n 2 tests/importers --ignore tests/importers/test_fuzz_models.py
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/.with-test
+	$(BIN)/python docs/make_api.py
+
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m benchmarks.speed
 
 # New random damage each time, and much more of it than the tests do.
 fuzz: $(VENV)/.with-test
-	FUZZ_SEED=$$$$ FUZZ_SCALE=20 $(BIN)/pytest -q -n 2 tests/test_fuzz_*.py
+	FUZZ_SEED=$$$$ FUZZ_SCALE=20 $(BIN)/pytest -q -n 2 tests/*/test_fuzz_*.py
 
 # The extension's tests under AddressSanitizer and UBSan, on Linux with GCC. Python itself leaks by design.
 sanitize:
@@ -35,7 +36,7 @@ sanitize:
 	$(VENV)-sanitize/bin/$(PIP) ".[xgboost]" hypothesis polars pytest pytest-timeout \
 		-C cmake.define.SUFFICE_SANITIZE=ON -C cmake.build-type=RelWithDebInfo -C install.strip=false
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-		$(VENV)-sanitize/bin/pytest -q --capture=sys $(addprefix tests/test_,search.py bad_input.py forests.py xgboost.py real_data.py explainer.py smallest.py)
+		$(VENV)-sanitize/bin/pytest -q --capture=sys $(wildcard $(patsubst %,tests/*/test_%.py,search bad_input forests xgboost real_data explainer smallest))
 
 # An editable install with one of the extras in pyproject.toml.
 $(VENV)/.with-%: $(SOURCES)

@@ -124,7 +124,7 @@ def veritas(models: list[str], count: int, seconds: float) -> None:
     for name in sorted(set(models) - set(speed.DECIDED_BY_ONE_FEATURE)):
         explainer, rows, records = published(name, count)
         baseline = Baseline(data.path(f"boosted/{name}/model.json"))
-        order = [feature for feature in explainer._by_importance if feature in baseline.used]
+        order = [feature for feature in explainer.problem.by_importance if feature in baseline.used]
         for task in ratios:
             times = []
             for record in records if task == "smallest" or pd.notna(records[0].get("axp_count")) else ():
@@ -160,8 +160,8 @@ def kinds(count: int, seconds: float) -> None:
         frame, target = data.table(name)
         model = xgboost.XGBClassifier(enable_categorical=True, n_jobs=1).fit(frame, target)
         explainer = suffice.Explainer(model, data.path(f"tables/{name}.constraints"), frame)
-        points, feasible = explainer._space.read_all(frame)
-        points = points[feasible & explainer._theory.hold(points)]
+        points, feasible = explainer.problem.space.read_all(frame)
+        points = points[feasible & explainer.problem.theory.hold(points)]
         results = []
         for number in range(count):
             own = []
@@ -188,7 +188,7 @@ def kinds(count: int, seconds: float) -> None:
 
 def coverage(explainer: suffice.Explainer, reason: suffice.Reason, points: np.ndarray) -> float:
     """As `reason.covers(table).mean()`, without reading the table again for each reason."""
-    pairs = zip(explainer._space.features, reason._box, points.T, strict=True)
+    pairs = zip(explainer.problem.space.features, reason._prover.box, points.T, strict=True)
     return float(np.mean(np.all([f.hold(span, column) for f, span, column in pairs if span is not None], axis=0)))
 
 

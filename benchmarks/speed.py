@@ -141,7 +141,7 @@ def default(count: int) -> None:
     narrow = mean(each(partial(explainer.why, widen=False), rows)[0])
     times, reasons = each(explainer.why, rows)
     # No way of widening can cost less than one proof of the box that it ends with.
-    proof = mean(each(lambda reason: reason._decision.question().counterexample(reason._box), reasons)[0])
+    proof = mean(each(lambda reason: reason._prover.instance.question().counterexample(reason._prover.box), reasons)[0])
     print("\n| Call | Mean, ms | Times a plain AXp |\n|---|---|---|")
     calls = {"Plain AXp": plain, "Preferred": narrow, "Preferred and widened": mean(times)}
     for title, seconds in (calls | {"One proof of the widened rule": proof}).items():

@@ -15,8 +15,8 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import suffice
-from suffice.models.loading import load
-from suffice.models.model import Options
+from suffice.importers.options import Options
+from suffice.importers.registry import load
 from suffice.tables.table import read_frame
 
 NUMBERS, WORDS = ["income", "debts", "age"], ["job", "town"]

@@ -1,16 +1,19 @@
 """Imports run one way, as docs/architecture.md lists them."""
 
 import ast
+import re
+from collections import Counter
 from pathlib import Path
 
 import suffice
 
 ROOT = Path(suffice.__file__).parent
 ORDER = (
-    "errors clock outputs spool solvers tables space constraints models _native oracles reasoning counting auditing "
-    "runs api explainer samples mining learners verification report loans cli __main__ __init__"
+    "errors clock arguments outputs spool solvers tables space constraints results models importers _native oracles "
+    "problem reasoning counting auditing runs explainer samples mining learners verification report loans cli "
+    "__main__ __init__"
 )
-APART = {"learners": "models", "verification": "models runs", "report": "models runs", "runs": "models"}
+APART = {"learners": "models", "verification": "models importers runs", "report": "models runs", "runs": "models"}
 
 
 def imports():
@@ -27,7 +30,7 @@ def imports():
 
 def test_each_layer_imports_only_earlier_ones():
     order, pairs = ORDER.split(), set(imports())
-    assert ("api", "reasoning") in pairs
+    assert ("explainer", "reasoning") in pairs
     assert [pair for pair in pairs if order.index(pair[0]) < order.index(pair[1])] == []
 
 
@@ -37,3 +40,15 @@ def test_the_verifier_and_the_learners_share_no_search_code():
             own not in APART
             or other in f"errors clock outputs spool solvers tables space constraints {APART[own]}".split()
         ), own
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in ROOT.rglob("*.py"))
+    names = Counter(node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_nothing_above_the_oracles_asks_for_a_family():
+    for package in ("reasoning", "counting", "auditing", "explainer", "results", "cli"):
+        for path in (ROOT / package).rglob("*.py"):
+            assert not re.search(r"isinstance\(.*\b(Trees|Network|RuleList|Binarised)", path.read_text("utf-8")), path

@@ -22,7 +22,7 @@ CONSTRAINTS = (
 )
 
 
-class Example(NamedTuple):
+class Loans(NamedTuple):
     model: Any  # an XGBClassifier, whose class 1 is "refused"
     data: Any  # a pandas frame of applications
     constraints: tuple[str, ...] = CONSTRAINTS
@@ -46,7 +46,7 @@ class Example(NamedTuple):
                 file.write(raw)
 
 
-def example(rows: int = 2000, seed: int = 0) -> Example:
+def example(rows: int = 2000, seed: int = 0) -> Loans:
     """Generates applications, and fits a model to the decisions of an invented, noisy policy."""
     import pandas as pd
 
@@ -72,4 +72,4 @@ def example(rows: int = 2000, seed: int = 0) -> Example:
     model.fit(data, refused.astype(int))
     categories = {name: list(data[name].cat.categories) for name in ("employment", "housing")}
     model.get_booster().set_attr(categories=json.dumps(categories))  # which XGBoost saves by itself only from 3.1
-    return Example(model, data)
+    return Loans(model, data)

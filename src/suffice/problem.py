@@ -14,8 +14,9 @@ from suffice.clock import read_seconds
 from suffice.constraints.syntax import Line, read_constraints
 from suffice.constraints.theory import Theory
 from suffice.errors import ConstraintError, SufficeError, fold, listing, suggestion
-from suffice.models.loading import load
-from suffice.models.model import Model, Options
+from suffice.importers.options import Options
+from suffice.importers.registry import load
+from suffice.models.model import Model
 from suffice.oracles import Oracle, Reading, prepare
 from suffice.oracles.contract import by_importance
 from suffice.oracles.fidelity import check_frame

@@ -11,8 +11,8 @@ import numpy as np
 from suffice.auditing.explanation import Explanation
 from suffice.auditing.regions import boxes, contains, meet, outside, within
 from suffice.auditing.ties import under_ties, untied
+from suffice.constraints.vectors import meets
 from suffice.counting.estimates import agree
-from suffice.counting.formulas import meets
 from suffice.oracles.question import Question
 from suffice.problem import Reference
 from suffice.reasoning.examples import example

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from suffice.constraints.formula import Formula, Within
-from suffice.counting.formulas import scope
+from suffice.constraints.vectors import scope
 from suffice.space import Point, Space
 
 

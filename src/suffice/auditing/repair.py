@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from suffice.auditing.regions import boxes, contains, meet, within
 from suffice.auditing.ties import Tie, under_ties, untied
 from suffice.constraints.formula import Formula
+from suffice.constraints.vectors import scope
 from suffice.counting.clauses import at_least
-from suffice.counting.formulas import scope
 from suffice.errors import Undecided
 from suffice.oracles.contract import by_importance
 from suffice.oracles.question import Question

@@ -13,21 +13,22 @@ import numpy as np
 from numpy.typing import NDArray
 from typer import Exit
 
+from suffice.cli.hints import hints, sized
 from suffice.cli.options import Source, split
 from suffice.constraints import syntax
 from suffice.errors import RowError, counted
 from suffice.explainer import Explainer, records
 from suffice.explainer.records import Entry
-from suffice.models.loading import load
-from suffice.models.model import Model, Options
-from suffice.models.rules import RuleModel
+from suffice.importers.options import Options
+from suffice.importers.registry import load
+from suffice.models.model import Model
 from suffice.problem import Problem
 from suffice.results.refusal import Refusal
 from suffice.spool import Spool
 from suffice.tables.files import TABLE_SUFFIXES, Sheet, words
 from suffice.tables.table import NULLABLE, SINGLE, Table, joined
 from suffice.tables.text import Hint, Types, typed
-from suffice.tables.values import column_named, parse_number
+from suffice.tables.values import column_named, is_missing, parse_number
 
 _Answer = TypeVar("_Answer")
 
@@ -130,6 +131,7 @@ def open_job(source: Source) -> Job:
     reference = None if data is None else typed(data.whole(), columns, named, mentioned)
     if reference is not None and not named and len(reference.columns) == len(columns):
         columns, named = [replace(c, name=name) for c, name in zip(columns, reference.columns, strict=True)], True
+    columns = columns if reference is None else [sized(hint, reference) for hint in columns]
     types, starts = Types(sheet.names, columns, named, mentioned), [0]
     for batch in sheet.batches():
         types.learn(batch)
@@ -179,38 +181,6 @@ def _in_forms(table: Table, stored: Table) -> Table:
     return replace(table, columns=columns, forms=forms)
 
 
-def hints(model: Model, constraints: list[syntax.Line]) -> list[Hint]:
-    """The model's columns and the constraints' own, typed by the lines, so that no stray cell decides."""
-    styled = any(column.style != "decimal" for column in model.columns)
-    columns = {}
-    for own in model.columns:
-        cuts = np.abs(own.cuts[np.abs(own.cuts) < 1e30])
-        fractions = styled and own.kind == "number" and own.style == "decimal"
-        columns[own.name] = Hint(
-            own.name, own.kind, own.categories, fractions, float(np.median(cuts) if cuts.size else 0)
-        )
-    if not model.named:
-        return list(columns.values())
-    lines = [*constraints, *(model.lines if isinstance(model, RuleModel) else ())]
-    atoms = [atom for line in lines for atom in syntax.atoms(line.statement)]
-    tested: dict[str, list[Any]] = {}  # what each column is compared with
-    for atom in atoms:
-        if isinstance(atom, syntax.Member):
-            tested.setdefault(atom.name, []).extend(atom.values)
-        elif atom.sign != "==" if isinstance(atom, syntax.Compare) else atom.what != "missing":
-            for name in syntax.names(atom):
-                tested.setdefault(name, []).append(0)
-    for name, values in tested.items():
-        texts = tuple(value for value in values if isinstance(value, str))
-        if name in columns and columns[name].kind != "any":
-            continue
-        if not texts:
-            columns[name] = Hint(name, "number")
-        elif any(parse_number(word) is not None for word in texts):  # codes, such as "01234"
-            columns[name] = Hint(name, "category", texts)
-    return list(columns.values())
-
-
 def _numeric(table: Table, known: Sequence[Hint], named: bool) -> Table:
     """The table without the words in its columns of numbers, so that one bad row leaves the others' answers alone."""
     names = [column.name for column in known] if named else list(table.columns)
@@ -239,7 +209,7 @@ def _reference(batches: Iterator[Table], features: set[str]) -> Table:
                         extremes[name, sign] = signed.max()
                         telling.add(int(signed.argmax()))
             else:
-                shown = {value: at for at, value in enumerate(column) if name in features and value == value}
+                shown = {value: at for at, value in enumerate(column) if name in features and not is_missing(value)}
             telling |= {at for value, at in shown.items() if (name, value) not in seen}
             seen |= {(name, value) for value in shown}
         if cells < _SAMPLE:

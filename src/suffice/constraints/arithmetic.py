@@ -1,7 +1,5 @@
 """Linear constraints in exact arithmetic, by z3. A tolerance could lose a thin cell, and a proof with it."""
 
-import math
-import time
 from collections.abc import Mapping
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from fractions import Fraction
@@ -9,7 +7,8 @@ from typing import Any, NamedTuple
 
 from suffice.constraints.formula import Sum
 from suffice.constraints.syntax import exactly
-from suffice.errors import Undecided, Unrepresentable
+from suffice.errors import Unrepresentable
+from suffice.solvers.smt import satisfiable
 
 _DIGITS = (4, 8, 12, 17)  # how finely to look for a solution that floats can hold
 
@@ -25,7 +24,7 @@ class Range(NamedTuple):
     integer: bool
 
 
-class Arithmetic:
+class LinearSolver:
     def __init__(self) -> None:
         self._solver: Any = None
         self._variables: dict[int, Any] = {}
@@ -110,20 +109,7 @@ class Arithmetic:
         return self._switches[atom]
 
     def _check(self, atoms: list[Sum], deadline: float) -> bool:
-        import z3
-
-        if time.monotonic() >= deadline:
-            raise Undecided
-        self._solver.set("timeout", math.ceil(1000 * min(max(deadline - time.monotonic(), 1e-3), 1e6)))
-        answer = self._solver.check(*map(self._switch, atoms))
-        if answer != z3.unknown:
-            return bool(answer == z3.sat)
-        cause = self._solver.reason_unknown()
-        if time.monotonic() >= deadline - 0.01 or cause == "timeout":
-            raise Undecided
-        if "cancel" in cause or "interrupt" in cause:  # z3 takes Ctrl-C for itself while it runs
-            raise KeyboardInterrupt
-        raise Undecided(f"the solver of linear constraints gave up ({cause})")
+        return satisfiable(self._solver, list(map(self._switch, atoms)), deadline)
 
 
 def _bound(position: int, value: float, upper: bool) -> Sum:

@@ -19,6 +19,7 @@ from suffice.space.conditions import quote_name, quote_value
 from suffice.space.features import Floats, Style
 from suffice.space.habits import MANY, habit_of
 from suffice.tables.table import Table
+from suffice.tables.types import ColumnType
 from suffice.tables.values import is_missing, parse_number, plain, spelling
 
 
@@ -73,7 +74,11 @@ def build_space(
     uses = {name: _Uses() for name in by_name}
     equalities = [found for line in rules for found in _note(line, uses, rule=True)]
     equalities += [found for line in constraints for found in _note(line, uses, rule=False)]
-    texts = {name for name, column in by_name.items() if _is_text(column, uses[name], given.get(name))}
+    texts = {
+        name
+        for name, column in by_name.items()
+        if _is_text(column, uses[name], None if data is None else data.types[name])
+    }
     for line, pair in equalities:
         if not texts.issuperset(pair):
             for name in pair:
@@ -166,13 +171,12 @@ def _present(values: NDArray[Any] | None) -> Counter[Hashable]:
     return Counter(item for item in items if isinstance(item, Hashable) and not is_missing(item))
 
 
-def _is_text(column: Column, use: _Uses, values: NDArray[Any] | None) -> bool:
+def _is_text(column: Column, use: _Uses, own: ColumnType | None) -> bool:
     """Whether a column holds anything but numbers, as far as can be told."""
     if column.kind != "any":
         return any(not isinstance(value, int | float) for value in column.categories)
-    found = _present(values) if values is not None and values.dtype == object else Counter()
-    if found or (values is not None and values.dtype != object and not np.isnan(values).all()):
-        return any(not isinstance(value, numbers.Number) for value in found)
+    if own is not None and own.kind != "empty":
+        return not own.numeric
     return any(isinstance(value, str) for value in use.values)
 
 
@@ -191,20 +195,15 @@ def _feature(column: Column, use: _Uses, text: bool, data: Table | None, missing
     for value, line in use.values.items():
         if isinstance(value, str):
             raise line.error(f"Column {name!r} holds numbers, so it cannot be {value!r}.")
-    style = _style(column, typical)
+    style = column.style
+    if style == "decimal" and data is not None and data.typical and data.types[name].whole:
+        style = "flag" if data.types[name].kind == "flag" else "whole"
     if use.declared:
         allowed = sorted({v for v in use.declared if column.low <= v <= column.high})  # type: ignore[operator, type-var]
         if allowed:
             counts = _present(typical)
             return Choice(name, tuple(allowed), True, missing, style, [counts[value] for value in allowed])
     return _number(column, use, typical, missing, style)
-
-
-def _style(column: Column, values: NDArray[Any] | None) -> Style:
-    if column.style != "decimal" or values is None:
-        return column.style
-    kinds = {type(value) for value in _present(values)} if values.dtype == object else {values.dtype.kind}
-    return "flag" if kinds in ({bool}, {"b"}) else "whole" if kinds in ({int}, {"i"}, {"u"}) else "decimal"
 
 
 def _number(column: Column, use: _Uses, values: NDArray[Any] | None, missing: bool, style: Style) -> Number:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,9 @@ class Theory:
         self._narrow()
         #: For each feature, the least span that holds its cells.
         self.domains: list[Span] = [f.hull(cells) for f, cells in zip(space.features, self.cells, strict=True)]
+
+    def __reduce__(self) -> Any:
+        return Theory, (self.space, self.lines)
 
     def untied(self) -> "Theory":
         """Only the constraints that are each about one feature."""

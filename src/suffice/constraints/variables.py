@@ -2,7 +2,7 @@
 
 import math
 
-from suffice.constraints.arithmetic import Arithmetic, Range
+from suffice.constraints.arithmetic import LinearSolver, Range
 from suffice.constraints.formula import Sum, amount
 from suffice.solvers.sat import TRUE, Sat
 from suffice.space import Choice, Number, Point, Space
@@ -19,7 +19,7 @@ class Variables:
         self.missing: dict[int, int] = {}
         self.bounds: dict[int, list[tuple[float, int]]] = {}
         self.sums: dict[Sum, int] = {}  # those that only arithmetic can judge
-        self._arithmetic: Arithmetic | None = None
+        self._arithmetic: LinearSolver | None = None
         self._solution: dict[int, float] = {}
 
     def point(self, sat: Sat) -> Point:
@@ -36,7 +36,7 @@ class Variables:
             (one if value(one) else -one): atom if value(one) else atom.negated() for atom, one in self.sums.items()
         }
         ranges = {position: self._range(sat, position) for atom in self.sums for position, _ in atom.terms}
-        self._arithmetic = self._arithmetic or Arithmetic()
+        self._arithmetic = self._arithmetic or LinearSolver()
         answer = self._arithmetic.solve(claims, ranges, deadline)
         if isinstance(answer, list):
             return [-literal for literal in answer]

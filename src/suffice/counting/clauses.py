@@ -15,7 +15,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from suffice.constraints.encoding import SymbolicRow
-from suffice.counting.logical import leaves, single_tree
+from suffice.counting.leaves import leaves
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
 from suffice.oracles import Reading
@@ -45,7 +45,7 @@ class _Cnf(Sat):
         return self._clauses
 
 
-class _Row(SymbolicRow):
+class _CountedRow(SymbolicRow):
     @property
     def clausal(self) -> bool:
         return not self._sums
@@ -65,7 +65,7 @@ def installed() -> bool:
 
 def obstacle(reading: Reading) -> str | None:
     """Why a counter cannot be used for this model, if it cannot."""
-    if single_tree(reading) is None and not isinstance(reading, ClausalReading):
+    if reading.single_tree is None and not isinstance(reading, ClausalReading):
         return "the model counter takes only rules, single trees and binarised networks"
     return None if installed() else "the model counter is not installed (pip install pyganak)"
 
@@ -76,7 +76,7 @@ def weigh(measure: Measure, epsilon: float | None, delta: float, seed: int, dead
     With it, both are within a factor of `1 + epsilon`, but for a chance of `delta`.
     """
     sat = _Cnf(deadline)
-    row = _Row(measure.space, sat)
+    row = _CountedRow(measure.space, sat)
     variables = [sat.variable()]  # a fixed one, as an empty projection would stand for all the variables
     sat.add(variables.copy())
     atoms = [_choose(row, measure, position, variables) for position in range(len(measure.space))]
@@ -127,7 +127,7 @@ def _choose(row: SymbolicRow, measure: Measure, position: int, variables: list[i
 
 def _class_literal(row: SymbolicRow, measure: Measure, atoms: Sequence[Sequence[int]]) -> int:
     sat, reading = row.sat, measure.question.oracle.reading
-    if (tree := single_tree(reading)) is None:
+    if (tree := reading.single_tree) is None:
         assert isinstance(reading, ClausalReading)
         return reading.class_literals(row)[measure.question.label]
     return sat.any_of(

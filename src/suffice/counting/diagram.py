@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.constraints.formula import Formula, Sum
-from suffice.counting.formulas import meets, scope, tests
+from suffice.constraints.vectors import meets, scope, tests
+from suffice.counting.compiling import TooLarge, compile_moves
 from suffice.counting.measure import Marginal, Measure, Weights
-from suffice.counting.residues import TooLarge, compile_moves
 from suffice.space.features import Floats
 
 _MOST_CELLS = 4_000_000  # in the tables of one group of tied features
 
 
 @dataclass(frozen=True)
-class _Layer:
+class _Level:
     position: int
     marginal: Marginal
     moves: NDArray[np.intp]  # by state and atom
@@ -38,12 +38,12 @@ class Diagram:
     def __init__(self, measure: Measure, formulas: Sequence[Formula], work: int) -> None:
         self.measure = measure
         self.loose: list[Formula] = []
-        needed: list[_Layer] = []
-        rest: list[_Layer] = []
+        needed: list[_Level] = []
+        rest: list[_Level] = []
         for order, group in _components(formulas, len(measure.marginals)):
             moves, loose = self._compile(order, group, work)
             self.loose += loose
-            layers = [_Layer(f, measure.marginals[f], own) for f, own in zip(order, moves, strict=True)]
+            layers = [_Level(f, measure.marginals[f], own) for f, own in zip(order, moves, strict=True)]
             (needed if loose or not measure.question.oracle.reading.reads.isdisjoint(order) else rest).extend(layers)
         # The features that cannot affect the class come last, and are weighed but never listed or drawn.
         self._layers, self._needed = needed + rest, len(needed)

@@ -2,7 +2,6 @@
 
 import math
 import time
-import warnings
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -11,19 +10,16 @@ from numpy.typing import NDArray
 
 from suffice.counting import clauses
 from suffice.counting.diagram import Diagram
-from suffice.counting.formulas import meets
-from suffice.counting.logical import leaves, rule_formula, single_tree
+from suffice.counting.leaves import leaves
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
 from suffice.oracles.question import Question
-from suffice.oracles.rules import RuleReading
 from suffice.space.features import Floats
 
 METHODS = ("auto", "exact", "approximate", "sampling")
 
 _CHUNK = 8192  # rows classified between two looks at the clock
 _MOST_VALUES = 20_000_000  # listed rows times features
-_MOST_RULES = 200  # whose formula may nest
 _MOST_DRAWS = 100  # for each sample wanted, where loose constraints reject some
 _COUNTER_SECONDS = 5.0  # for tightening a sampled interval, when nobody asked for the counter
 
@@ -67,14 +63,7 @@ def agree(question: Question, points: Floats) -> NDArray[np.bool_]:
     reading, found = question.oracle.reading, [np.empty(0, dtype=bool)]
     for start in range(0, len(points), _CHUNK):
         question.check_clock()
-        chunk = points[start : start + _CHUNK]
-        if isinstance(reading, RuleReading):  # whose own predict takes one row at a time
-            met = [meets(formula, reading.space, chunk.T, len(chunk)) for formula in reading.formulas]
-            classes = np.array(reading.model.outcomes)[np.argmax([*met, np.ones(len(chunk), dtype=bool)], axis=0)]
-        else:
-            with warnings.catch_warnings(action="ignore"):
-                classes = reading.model.predict(question.theory.space.model_input(chunk))
-        found.append(classes == question.label)
+        found.append(reading.classify_all(points[start : start + _CHUNK]) == question.label)
     return np.concatenate(found)
 
 
@@ -128,7 +117,7 @@ def _count(diagram: Diagram, settings: Settings) -> Estimate | None:
     if diagram.loose:
         return None
     reading = question.oracle.reading
-    if (tree := single_tree(reading)) is not None and len(tree.nodes.input) <= settings.nodes:
+    if (tree := reading.single_tree) is not None and len(tree.nodes.input) <= settings.nodes:
         reached = list(leaves(measure, tree))
         side = 2 * sum(agrees for _, agrees in reached) < len(reached)
         fewer, weight = [leaf for leaf, agrees in reached if agrees == side], 0
@@ -136,8 +125,8 @@ def _count(diagram: Diagram, settings: Settings) -> Estimate | None:
             question.check_clock()
             weight += diagram.total(leaf)
         return exactly("exact counting", weight if side else diagram.total() - weight, diagram.total())
-    if isinstance(reading, RuleReading) and reading.reads and len(reading.formulas) <= _MOST_RULES:
-        decided = Diagram(measure, [rule_formula(reading, question.label), *measure.ties], settings.work)
+    if (formula := reading.formula(question.label)) is not None:
+        decided = Diagram(measure, [formula, *measure.ties], settings.work)
         if not decided.loose:
             return exactly("exact counting", decided.total(), diagram.total())
     return None

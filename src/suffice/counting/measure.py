@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from suffice.constraints.formula import Formula, Within, conjuncts
 from suffice.constraints.syntax import Is, atoms
-from suffice.counting.formulas import meets, scope, tests
+from suffice.constraints.vectors import meets, scope, tests
 from suffice.errors import SufficeError, listing
 from suffice.oracles.question import Question
 from suffice.space import Choice, Number

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from suffice.constraints.formula import Formula
 from suffice.constraints.syntax import exactly as as_printed
+from suffice.constraints.vectors import meets
 from suffice.counting.estimates import Estimate, Settings, agree, estimate, exactly
-from suffice.counting.formulas import meets
 from suffice.counting.measure import Measure
 from suffice.errors import Undecided
 from suffice.oracles.question import Question

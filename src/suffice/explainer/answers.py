@@ -19,7 +19,7 @@ from suffice.reasoning.minimal import Progress
 from suffice.reasoning.widening import widen
 from suffice.results.claims import Claim, Later, claim
 from suffice.results.examples import Example
-from suffice.results.reason import Reason, Rule
+from suffice.results.reason import Reason, Wording
 from suffice.space import Box, Point, Space
 from suffice.space.conditions import Condition
 
@@ -37,10 +37,10 @@ class ModelProver:
     def space(self) -> Space:
         return self.instance.oracle.theory.space
 
-    def rule(self) -> Rule:
+    def rule(self) -> Wording:
         instance, oracle = self.instance, self.instance.oracle
         spans = {at: span for at, span in enumerate(opened(oracle, instance.rivals, self.box)) if span is not None}
-        return Rule(
+        return Wording(
             instance.conditions(oracle, spans), bounds_of(instance, self.box), instance.write(instance.row.point)
         )
 

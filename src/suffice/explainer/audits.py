@@ -1,5 +1,6 @@
 """`audit`: judges somebody else's explanation, and mends it."""
 
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
@@ -9,6 +10,7 @@ from suffice.auditing.counterexamples import counterexamples
 from suffice.auditing.explanation import Explanation
 from suffice.auditing.regions import boxes, within
 from suffice.auditing.ties import untied
+from suffice.constraints.formula import Formula
 from suffice.errors import Undecided
 from suffice.explainer.answers import ModelProver, bounds_of, finish, stated
 from suffice.explainer.posing import pose
@@ -21,7 +23,6 @@ from suffice.results.audit import Audit
 from suffice.results.claims import claim
 from suffice.results.examples import Example
 from suffice.results.reason import Reason
-from suffice.space import Box
 from suffice.space.conditions import Condition
 
 MOST_COUNTEREXAMPLES = 10_000
@@ -49,8 +50,7 @@ def audit(
         refutation = repair.refutation(question, conditions)
         sufficient = refutation is None
         if refutation is None:
-            region = boxes(question.theory, untied(conditions))
-            bounds = bounds_of(instance, _as_given(question, region[0]) if len(region) == 1 else question.box(()))
+            bounds = _bounds(instance, conditions)
             minimal = repair.needless(question, conditions) is None
         else:
             try:
@@ -84,18 +84,15 @@ def audit(
     )  # fmt: skip
 
 
-def _as_given(question: Question, box: Box) -> Box:
-    """A rule's box, open again where it was cut to the data's bounds: the rule itself may go further."""
-    wide = box.copy()
-    for position in question.oracle.limits(question.rivals):
-        span, own, whole = box[position], question.theory.domains[position], question.oracle.unbounded.domains[position]
-        if span is not None and span.low < span.high:
-            low, high = (
-                whole.low if span.low <= own.low else span.low,
-                whole.high if span.high >= own.high else span.high,
-            )
-            wide[position] = span._replace(low=low, high=high)
-    return wide
+def _bounds(instance: Instance, conditions: Sequence[Formula]) -> tuple[Condition, ...]:
+    """The data's bounds on which a proof of some conditions rests. Unless they are one box, that may be any."""
+    oracle = instance.oracle
+    if not oracle.theory.bounded:
+        return ()
+    region = boxes(oracle.unbounded, untied(conditions))
+    if len(region) == 1 and len(untied(conditions)) == len(conditions):
+        return bounds_of(instance, region[0])
+    return instance.conditions(oracle, {at: oracle.theory.domains[at] for at in oracle.limits(instance.rivals)})
 
 
 def _as_written(

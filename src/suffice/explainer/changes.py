@@ -46,6 +46,7 @@ class _Attempt(NamedTuple):
     question: Question
     leeway: Leeway
     scope: Scope
+    tier: Tier
     typical: bool
 
     def change(self, claims: tuple[Claim, ...], point: Point, reached: Later[Reached]) -> Change:
@@ -102,9 +103,12 @@ def all_why_not(
                 yield attempt.change((claim("minimal", True, attempt.scope),), point, later)
                 attempt.question.deadline = clock.deadline
             if point is not None:
+                among = _AMONG.get(attempt.tier, ["within the data's bounds"] * attempt.scope.bounded)
+                found.ending = " ".join([found.ending, *among])
                 return
 
-    return Listing(changes(), clock, instance.seconds, limit, "minimal change", about)
+    found = Listing(changes(), clock, instance.seconds, limit, "minimal change", about)
+    return found
 
 
 def _attempts(instance: Instance, wish: Wish, limits: Sequence[str], reportable: bool) -> Iterator[_Attempt]:
@@ -121,7 +125,7 @@ def _attempts(instance: Instance, wish: Wish, limits: Sequence[str], reportable:
             for question in [start] if tier == Tier.TYPICAL else outward(start, wish.classes, reach(start, wish)):
                 scope = own.scope(question.theory, *limits, *_AMONG.get(tier, ()))
                 yield _Attempt(
-                    own, question, leeway(question, wish, tier), scope, tier == tiers[0] and question is start
+                    own, question, leeway(question, wish, tier), scope, tier, tier == tiers[0] and question is start
                 )
         except Undecided:
             if tier == tiers[-1]:

@@ -14,7 +14,8 @@ from suffice.results import html, plots
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, parcels
-from suffice.runs.files import Record, Summary
+from suffice.runs.files import Summary
+from suffice.runs.records import Record
 from suffice.spool import Spool
 
 

@@ -12,7 +12,7 @@ from suffice.explainer import audits, batches, changes, classes, precisions, pro
 from suffice.explainer.changes import ChangeOptions
 from suffice.explainer.collected import Results
 from suffice.explainer.reasons import WhyOptions
-from suffice.models.model import Options
+from suffice.importers.options import Options
 from suffice.problem import Problem
 from suffice.results.audit import Audit
 from suffice.results.change import Change

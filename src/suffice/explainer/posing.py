@@ -11,7 +11,7 @@ from suffice.auditing.forms import read_explanation
 from suffice.auditing.regions import boxes
 from suffice.auditing.rules import TooCoarse
 from suffice.constraints.formula import Formula, Gate
-from suffice.counting.formulas import scope
+from suffice.constraints.vectors import scope
 from suffice.errors import SufficeError
 from suffice.oracles.question import Question
 from suffice.problem import Instance, Problem
@@ -37,7 +37,7 @@ def pose(problem: Problem, row: Any, given: Any, k: int | None, constrained: boo
     question = instance.question()
     theory, labels = question.theory, problem.labels
     subject = AuditedRow(
-        theory.space, instance.row, instance.label, len(labels), problem.model.derived, bool(problem.marks)
+        theory.space, instance.row, instance.label, len(labels), problem.model.transformed, bool(problem.marks)
     )
     try:
         read = read_explanation(given, subject, theory, labels)

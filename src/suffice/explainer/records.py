@@ -23,7 +23,7 @@ from suffice.results.protection import Protection
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, files
-from suffice.runs.files import Record
+from suffice.runs.records import Record
 from suffice.space import Choice, Number, Space
 from suffice.tables.table import NAN, NONE, NULLABLE, Table
 from suffice.tables.values import is_missing, to_json
@@ -131,7 +131,9 @@ def _feature(problem: Problem, position: int) -> Record:
         fields["values"] = [to_json(value) for value in feature.values]
     if position < len(columns) and columns[position].kind == "category":
         fields["type"] = "category"
-    if problem.model.derived and position < len(columns):  # a pipeline heeds each of these
+        if not columns[position].listed:  # which leaves out any that only the constraints name
+            fields["categories"] = list(map(to_json, columns[position].categories))
+    if problem.model.transformed and position < len(columns):  # a pipeline heeds each of these
         if problem.model.converters.get(position) is floats.single:
             fields["float32"] = True
         if data is not None and NULLABLE in data.forms.get(data.keys_for(problem.space.names)[position], ()):

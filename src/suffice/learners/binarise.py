@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from suffice.errors import counted
 from suffice.learners.errors import LearningError
-from suffice.learners.problem import Mask, Rows
+from suffice.learners.training import Mask, Rows
 from suffice.space.conditions import quote_name, quote_value
 from suffice.space.features import Floats
 from suffice.tables.table import Table
+from suffice.tables.types import ColumnType
 from suffice.tables.values import is_missing, plain
 
 MAX_TESTS = 4000
@@ -50,7 +51,7 @@ class Literal(NamedTuple):
 
 
 @dataclass
-class _Column:
+class _CodedColumn:
     """A column as indexes into its distinct values, with -1 for missing.
 
     Its *points* are where it can be tested: after each number but the last, or at each category.
@@ -105,7 +106,9 @@ class Tests:
 def binarise(table: Table, labels: Rows, max_tests: int) -> Tests:
     """Every test that tells some rows apart, or about `max_tests` of them. Of equivalent tests, the first stays."""
     _check_size(len(table), len(table.columns))
-    columns = [_read(name, values, name in table.categories) for name, values in table.columns.items()]
+    columns = [
+        _read(name, values, table.types[name], name in table.categories) for name, values in table.columns.items()
+    ]
     chosen = _choose(columns, labels, max_tests)
     _check_size(len(table), sum(len(points) * c.each + c.gaps for c, points in zip(columns, chosen, strict=True)))
     kept: dict[bytes, tuple[Mask, Literal, Literal]] = {}
@@ -130,8 +133,7 @@ def _check_size(rows: int, tests: int) -> None:
         )
 
 
-def _read(name: str, column: NDArray[Any], categorical: bool) -> _Column:
-    flags = column.dtype == bool
+def _read(name: str, column: NDArray[Any], own: ColumnType, categorical: bool) -> _CodedColumn:
     if column.dtype.kind not in "biuf":
         values = [None if is_missing(value) else plain(value) for value in column.tolist()]
         samples = {type(value): value for value in values if value is not None}
@@ -150,12 +152,12 @@ def _read(name: str, column: NDArray[Any], categorical: bool) -> _Column:
         if texts:
             words = sorted(str(word) for word in set(values) if word is not None)
             index: dict[Any, int] = {word: code for code, word in enumerate(words)}
-            return _Column(name, words, np.array([index.get(value, -1) for value in values]), ordered=False)
-        flags, column = set(samples) == {bool}, np.array(values, dtype=object)
-    return _numbers(name, column, flags, categorical)
+            return _CodedColumn(name, words, np.array([index.get(value, -1) for value in values]), ordered=False)
+        column = np.array(values, dtype=object)
+    return _numbers(name, column, own.kind == "flag", categorical)
 
 
-def _numbers(name: str, column: NDArray[Any], flags: bool, categorical: bool) -> _Column:
+def _numbers(name: str, column: NDArray[Any], flags: bool, categorical: bool) -> _CodedColumn:
     try:
         numbers: Floats = column.astype(np.float64)
     except OverflowError:
@@ -169,7 +171,7 @@ def _numbers(name: str, column: NDArray[Any], flags: bool, categorical: bool) ->
         raise LearningError(f"Column {name!r} holds whole numbers with too many digits for a float.")
     values = [bool(value) if flags else value for value in distinct.tolist()]
     codes = np.where(present, np.searchsorted(distinct, numbers), -1)
-    return _Column(name, values, codes, ordered=not categorical and not set(values) <= {0, 1})
+    return _CodedColumn(name, values, codes, ordered=not categorical and not set(values) <= {0, 1})
 
 
 def _between(low: float, high: float) -> float:
@@ -181,7 +183,7 @@ def _between(low: float, high: float) -> float:
     return next((cut for cut in short if low <= cut < high and abs(cut - middle) <= high / 4 - low / 4), low)
 
 
-def _choose(columns: Sequence[_Column], labels: Rows, most: int) -> list[list[int]]:
+def _choose(columns: Sequence[_CodedColumn], labels: Rows, most: int) -> list[list[int]]:
     """The points of each column. Where there are too many, the columns that have the most give some up."""
     points, each, gaps = np.array([(column.points, column.each, column.gaps) for column in columns]).T
     if points @ each + gaps.sum() <= most:
@@ -192,7 +194,7 @@ def _choose(columns: Sequence[_Column], labels: Rows, most: int) -> list[list[in
     return [sorted({*found, *column.spread(max(share, 1))}) for column, found in zip(columns, guided, strict=True)]
 
 
-def _guided(columns: Sequence[_Column], labels: Rows, count: int) -> list[set[int]]:
+def _guided(columns: Sequence[_CodedColumn], labels: Rows, count: int) -> list[set[int]]:
     """The thresholds of a greedy tree, since quantiles alone would miss a sharp boundary."""
     from sklearn.tree import DecisionTreeClassifier
 

@@ -20,9 +20,9 @@ from suffice.errors import ModelError, RowError, SufficeError
 from suffice.learners import inputs
 from suffice.learners.binarise import MAX_TESTS, Literal, Tests, binarise
 from suffice.learners.errors import LearningError, NotFitted
-from suffice.learners.problem import Problem, Rule
 from suffice.learners.report import Report
 from suffice.learners.search import Outcome, learn_rules, learn_tree
+from suffice.learners.training import Rule, TrainingSet
 from suffice.models import learned
 from suffice.models.learned import LearnedRules
 from suffice.tables.values import plain, to_json
@@ -43,7 +43,7 @@ class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         table = inputs.named(inputs.table(X))
         classes, labels = inputs.labels(y, len(table))
         tests = binarise(table, labels, int(self.max_tests))
-        problem = Problem(tests.passes, labels, float(self.penalty), self._unit() == "rule", deadline)
+        problem = TrainingSet(tests.passes, labels, float(self.penalty), self._unit() == "rule", deadline)
         outcome = self._search(problem)
         rules, default = self._arrange(problem, outcome.rules)
 
@@ -181,7 +181,7 @@ class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if report.nodes is not None:
                 self.n_nodes_ = report.nodes
 
-    def _scores(self, problem: Problem, outcome: Outcome, rows: int) -> tuple[float, float]:
+    def _scores(self, problem: TrainingSet, outcome: Outcome, rows: int) -> tuple[float, float]:
         """The model's cost and the bound on it, in the user's terms."""
 
         def score(cost: int) -> float:
@@ -209,10 +209,10 @@ class _Learner(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """What is minimised when there is no penalty."""
         raise NotImplementedError
 
-    def _search(self, problem: Problem) -> Outcome:
+    def _search(self, problem: TrainingSet) -> Outcome:
         raise NotImplementedError
 
-    def _arrange(self, problem: Problem, rules: list[Rule]) -> tuple[list[Rule], int]:
+    def _arrange(self, problem: TrainingSet, rules: list[Rule]) -> tuple[list[Rule], int]:
         """The rules in the order in which they decide, and the default class."""
         raise NotImplementedError
 
@@ -258,10 +258,10 @@ class DecisionSetClassifier(_RuleLearner):
 
     _kind = "decision set"
 
-    def _search(self, problem: Problem) -> Outcome:
+    def _search(self, problem: TrainingSet) -> Outcome:
         return learn_rules(problem, ordered=False)
 
-    def _arrange(self, problem: Problem, rules: list[Rule]) -> tuple[list[Rule], int]:
+    def _arrange(self, problem: TrainingSet, rules: list[Rule]) -> tuple[list[Rule], int]:
         left, trust = np.ones(len(problem.rows), dtype=bool), {}
         for rule in rules:
             cover = problem.cover(rule.literals)
@@ -280,10 +280,10 @@ class DecisionListClassifier(_RuleLearner):
 
     _kind = "decision list"
 
-    def _search(self, problem: Problem) -> Outcome:
+    def _search(self, problem: TrainingSet) -> Outcome:
         return learn_rules(problem, ordered=True)
 
-    def _arrange(self, problem: Problem, rules: list[Rule]) -> tuple[list[Rule], int]:
+    def _arrange(self, problem: TrainingSet, rules: list[Rule]) -> tuple[list[Rule], int]:
         return rules[:-1], rules[-1].label
 
 
@@ -323,10 +323,10 @@ class OptimalTreeClassifier(_Learner):
     def _unit(self) -> str:
         return "node" if self.max_depth is None else "error"
 
-    def _search(self, problem: Problem) -> Outcome:
+    def _search(self, problem: TrainingSet) -> Outcome:
         return learn_tree(problem, None if self.max_depth is None else int(self.max_depth))
 
-    def _arrange(self, problem: Problem, rules: list[Rule]) -> tuple[list[Rule], int]:
+    def _arrange(self, problem: TrainingSet, rules: list[Rule]) -> tuple[list[Rule], int]:
         return rules, int(problem.counts.sum(axis=0).argmax())
 
     def _conditions(self, rule: Rule, tests: Tests) -> list[Literal]:

@@ -7,17 +7,15 @@ falls short by more than the gap to the best cover is therefore in no better one
 """
 
 import math
-import threading
-import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
-from suffice.learners.problem import Best, Mask, Problem, Rows, Rule, bit_set, masks
+from suffice.learners.training import Best, Mask, Rows, Rule, TrainingSet, bit_set, masks
+from suffice.solvers import highs
 
 _UNIT = 2**20  # values are rounded down to whole multiples of its inverse, so that their sums are exact
 _BATCH = 200  # rules added between two relaxations
@@ -28,7 +26,7 @@ _INEXACT = "the solver's rounding left the proof in doubt"
 Values = NDArray[np.float64]
 
 
-def prove(problem: Problem, best: Best[list[Rule]]) -> None:
+def prove(problem: TrainingSet, best: Best[list[Rule]]) -> None:
     """`best` must have no avoidable error, and no one class may fit every row."""
     parts = [_Cover(problem, labels, best.model) for labels in _independent(problem)]
     try:
@@ -42,7 +40,7 @@ def prove(problem: Problem, best: Best[list[Rule]]) -> None:
         best.none_cheaper(sum(part.best.bound for part in parts))
 
 
-def _independent(problem: Problem) -> list[list[int]]:
+def _independent(problem: TrainingSet) -> list[list[int]]:
     """Groups of classes that can be covered apart. Only a row that has several best classes ties them together."""
     groups: list[set[int]] = []
     for line in np.unique(problem.regret[problem.worst > 0] == 0, axis=0):
@@ -54,7 +52,7 @@ def _independent(problem: Problem) -> list[list[int]]:
 class _Cover:
     """The rules for one group of classes."""
 
-    def __init__(self, problem: Problem, labels: list[int], start: Sequence[Rule]) -> None:
+    def __init__(self, problem: TrainingSet, labels: list[int], start: Sequence[Rule]) -> None:
         self.problem, self.labels = problem, labels
         needed = (problem.worst > 0) & (problem.regret[:, labels] == 0).any(axis=1)
         self._rows, self._needed = np.flatnonzero(needed), bit_set(needed)
@@ -98,7 +96,7 @@ class _Cover:
 
     def _generate(self, thorough: bool) -> None:
         """Adds rules that cover more value than their size. If `thorough`, there are none left at the end."""
-        program = _Program(self.problem, self._rows)
+        program = _CoverProgram(self.problem, self._rows)
         program.add(self._pool)
         while True:
             self._values[self._rows] = np.floor(program.values() * (_UNIT - 1))
@@ -120,7 +118,7 @@ class _Cover:
 
     def _solve(self, whole: bool) -> None:
         """Looks for a better cover in the pool: to the end if `whole`, and else for a limited number of steps."""
-        program, rules = _Program(self.problem, self._rows), list(self._pool.values())
+        program, rules = _CoverProgram(self.problem, self._rows), list(self._pool.values())
         program.add(self._pool)
         chosen, finished = program.cover(whole)
         union = 0
@@ -178,18 +176,15 @@ class _Cover:
         return extend((), good, np.flatnonzero(wrong), np.ones(problem.literals, dtype=bool))
 
 
-class _Program:
+class _CoverProgram:
     """A set cover in HiGHS."""
 
-    def __init__(self, problem: Problem, rows: Rows) -> None:
+    def __init__(self, problem: TrainingSet, rows: Rows) -> None:
         import highspy
 
         self.problem, self._rows = problem, rows
-        self._highs: Any = highspy.Highs()
+        self._highs = highs.new_solver({"threads": 1, "mip_rel_gap": 0.0})
         self._optimal = highspy.HighsModelStatus.kOptimal
-        for option, value in {"output_flag": False, "threads": 1, "mip_rel_gap": 0.0}.items():
-            self._highs.setOptionValue(option, value)
-        self._highs.HandleUserInterrupt = True
         self._highs.addRows(len(rows), np.ones(len(rows)), np.full(len(rows), np.inf), 0, [], [], [])
 
     def add(self, rules: dict[int, Rule]) -> None:
@@ -220,18 +215,5 @@ class _Program:
         return np.flatnonzero(np.array(self._highs.getSolution().col_value) > 0.5).tolist(), finished
 
     def _run(self) -> bool:
-        """Solves in a thread, since HiGHS does not hear Ctrl-C and can overrun its time limit."""
         self.problem.check()
-        left = self.problem.deadline - time.monotonic()
-        self._highs.setOptionValue("time_limit", self._highs.getRunTime() + max(left, 0.0))
-        worker = threading.Thread(target=self._highs.run)
-        worker.start()
-        try:
-            while worker.is_alive():
-                worker.join(0.1)
-                if time.monotonic() > self.problem.deadline + 0.5:
-                    raise Undecided
-        except BaseException:
-            self._highs.cancelSolve()
-            raise
-        return bool(self._highs.getModelStatus() == self._optimal)
+        return bool(highs.run(self._highs, self.problem.deadline) == self._optimal)

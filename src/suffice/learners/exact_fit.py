@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from suffice.learners.problem import Best, Problem, Rows, Rule
+from suffice.learners.training import Best, Rows, Rule, TrainingSet
 from suffice.learners.trees import Node
 from suffice.solvers.sat import FALSE, TRUE, Sat
 
@@ -28,13 +28,13 @@ class Encoding(Protocol[_Found]):
         """The solver's model, and that model as rules of which the first to fire decides."""
 
 
-def least_size(problem: Problem) -> int:
+def least_size(problem: TrainingSet) -> int:
     """A bound for when no constant model fits: each class that some row needs, but one, takes a split or a rule."""
     needed = problem.regret[(problem.regret == 0).sum(axis=1) == 1].argmin(axis=1)
     return max(1, len(set(needed.tolist())) - 1)
 
 
-def prove(problem: Problem, best: Best[_Model], encode: Callable[[Problem, int], Encoding[_Model]]) -> None:
+def prove(problem: TrainingSet, best: Best[_Model], encode: Callable[[TrainingSet, int], Encoding[_Model]]) -> None:
     """`best` must be no worse than the best constant model."""
     rows: list[int] = []
     best.none_cheaper(least_size(problem))
@@ -56,14 +56,14 @@ def prove(problem: Problem, best: Best[_Model], encode: Callable[[Problem, int],
         best.none_cheaper(size + 1)
 
 
-def _wrong(problem: Problem, rules: Sequence[Rule]) -> Rows:
+def _wrong(problem: TrainingSet, rules: Sequence[Rule]) -> Rows:
     labels = np.zeros(len(problem.rows), dtype=np.intp)
     for rule in reversed(rules):
         labels[problem.cover(rule.literals)] = rule.label
     return np.flatnonzero(problem.regret[problem.rows, labels])
 
 
-class _Choice:
+class _Split:
     """Variables of which exactly one is true. `upto[k]` says that it is among the first k + 1."""
 
     def __init__(self, sat: Sat, count: int) -> None:
@@ -85,12 +85,12 @@ class TreeEncoding:
     """Splits are numbered breadth first. Split `k` has the places `2k` and `2k + 1` below it, and each place holds a
     later split or a leaf."""
 
-    def __init__(self, problem: Problem, splits: int) -> None:
+    def __init__(self, problem: TrainingSet, splits: int) -> None:
         self.problem, self.sat = problem, Sat()
         sat = self.sat
-        self.tests = [_Choice(sat, problem.literals // 2) for _ in range(splits)]
-        self.labels = [_Choice(sat, problem.classes) for _ in range(2 * splits)]
-        self.places = {split: _Choice(sat, 2 * split) for split in range(1, splits)}
+        self.tests = [_Split(sat, problem.literals // 2) for _ in range(splits)]
+        self.labels = [_Split(sat, problem.classes) for _ in range(2 * splits)]
+        self.places = {split: _Split(sat, 2 * split) for split in range(1, splits)}
         for earlier, later in pairwise(self.places.values()):
             for place, upto in enumerate(later.upto):
                 sat.add([-upto, earlier.upto[min(place, len(earlier.upto)) - 1] if place else FALSE])
@@ -134,10 +134,10 @@ class ListEncoding:
     """A line of slots. Where rules are counted, each holds a rule. Otherwise each holds one condition, and says
     whether its rule ends there."""
 
-    def __init__(self, problem: Problem, slots: int) -> None:
+    def __init__(self, problem: TrainingSet, slots: int) -> None:
         self.problem, self.sat = problem, Sat()
         sat = self.sat
-        self.labels = [_Choice(sat, problem.classes) for _ in range(slots + 1)]
+        self.labels = [_Split(sat, problem.classes) for _ in range(slots + 1)]
         if problem.by_rules:
             self.ends = [TRUE] * slots
             self.chosen = [[sat.variable() for _ in range(problem.literals)] for _ in range(slots)]
@@ -146,7 +146,7 @@ class ListEncoding:
                     sat.add([-pair[0], -pair[1]])
         else:
             self.ends = [*(sat.variable() for _ in range(slots - 1)), TRUE]
-            choices = [_Choice(sat, problem.literals) for _ in range(slots)]
+            choices = [_Split(sat, problem.literals) for _ in range(slots)]
             self.chosen = [choice.options for choice in choices]
             for end, (first, second) in zip(self.ends, pairwise(choices), strict=False):
                 for before, upto in zip([FALSE, *first.upto], second.upto, strict=False):

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from suffice.errors import RowError, counted, first_line
 from suffice.learners.errors import LearningError
-from suffice.learners.problem import Rows
+from suffice.learners.training import Rows
 from suffice.tables.table import Table, default_names, read_frame
 from suffice.tables.values import is_missing, plain
 

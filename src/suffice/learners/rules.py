@@ -10,14 +10,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from suffice.learners.problem import Best, Problem, Rule, Weights, bit_set
+from suffice.learners.training import Best, Rule, TrainingSet, Weights, bit_set
 
 _BEAM = 12
 _CAUTIONS = (1, 3, 30)  # greedy rules take in errors that later ones must mend, so some tries weigh those more
 _PLACES = 4  # how many places in a list are tried for a new rule
 
 
-def tidy(problem: Problem, rules: Sequence[Rule], ordered: bool) -> list[Rule]:
+def tidy(problem: TrainingSet, rules: Sequence[Rule], ordered: bool) -> list[Rule]:
     """Rules with no avoidable error, less the conditions and rules that they can do without."""
     wrong = [bit_set(column > 0) for column in problem.regret.T]
     needed = left = bit_set(problem.worst > 0)
@@ -47,7 +47,7 @@ def tidy(problem: Problem, rules: Sequence[Rule], ordered: bool) -> list[Rule]:
 class LocalSearch:
     """Rewrites, drops and adds one rule at a time, and tears out a few when that stalls."""
 
-    def __init__(self, problem: Problem, ordered: bool) -> None:
+    def __init__(self, problem: TrainingSet, ordered: bool) -> None:
         self.problem, self.ordered = problem, ordered
         self._random = random.Random(0)
         # Where only rules count, a token price still keeps them short.

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from suffice.errors import Undecided
 from suffice.learners import covers, exact_fit, sparse
-from suffice.learners.problem import Best, Problem, Rule
 from suffice.learners.rules import LocalSearch, tidy
-from suffice.learners.trees import DEEPEST, Trees
+from suffice.learners.training import Best, Rule, TrainingSet
+from suffice.learners.trees import DEEPEST, TreeFitter
 
 _PATIENCE = 20  # failed shakes before the proof starts. Many more follow if it is out of reach.
 
@@ -23,9 +23,9 @@ class Outcome:
     cause: str  # why the search stopped short, if it did
 
 
-def learn_tree(problem: Problem, max_depth: int | None) -> Outcome:
+def learn_tree(problem: TrainingSet, max_depth: int | None) -> Outcome:
     fitting = problem.errors_first and max_depth is None
-    trees, cause = Trees(problem, fitting), ""
+    trees, cause = TreeFitter(problem, fitting), ""
     tree = trees.good(DEEPEST if max_depth is None else min(max_depth, DEEPEST))
     best = Best(tree, tree.cost)
     try:
@@ -38,7 +38,7 @@ def learn_tree(problem: Problem, max_depth: int | None) -> Outcome:
     return Outcome(list(best.model.rules()), best.cost, best.bound, cause)
 
 
-def learn_rules(problem: Problem, ordered: bool) -> Outcome:
+def learn_rules(problem: TrainingSet, ordered: bool) -> Outcome:
     local, cause = LocalSearch(problem, ordered), ""
     best = local.start()
     try:
@@ -61,7 +61,7 @@ def _fit(local: LocalSearch, best: Best[list[Rule]]) -> None:
         best.none_cheaper(best.cost)
         return
     best.none_cheaper(exact_fit.least_size(problem))
-    tree = Trees(problem, exact_fit=True).good(widths=())
+    tree = TreeFitter(problem, exact_fit=True).good(widths=())
     rules = list(tree.rules())
     if tree.cost >= problem.error_cost:
         rules += [Rule((), rules[-1].label)] * local.ordered
@@ -85,7 +85,7 @@ def _trade(local: LocalSearch, best: Best[list[Rule]]) -> None:
 
     def starts() -> Iterator[list[Rule]]:
         yield from _empty(local)
-        tree = Trees(local.problem, exact_fit=False).good(widths=(3, 8))
+        tree = TreeFitter(local.problem, exact_fit=False).good(widths=(3, 8))
         if tree.sides:
             yield tree.as_list() if local.ordered else list(tree.rules())
 

@@ -9,7 +9,7 @@ from bisect import bisect_right
 import numpy as np
 
 from suffice.errors import Undecided
-from suffice.learners.problem import Best, Mask, Problem, Rule, Weights, bit_set, masks
+from suffice.learners.training import Best, Mask, Rule, TrainingSet, Weights, bit_set, masks
 
 _CELLS = 40_000_000  # candidate rules times distinct rows
 _CANDIDATES = 300_000
@@ -19,7 +19,7 @@ _REMEMBERED = 500_000
 class _Candidates:
     """For each set of rows that conditions can pick out, the fewest that do. The shortest come first."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: TrainingSet) -> None:
         self.problem = problem
         self.literals: list[tuple[int, ...]] = []
         self.sizes: list[int] = []
@@ -53,7 +53,7 @@ class _Candidates:
             self.covers = np.vstack([self.covers, covers[pays]])
 
 
-class _Search:
+class _RuleSearch:
     """Tries every model of up to one size."""
 
     def __init__(self, candidates: _Candidates, best: Best[list[Rule]], ordered: bool, most: int) -> None:
@@ -108,12 +108,12 @@ class _Search:
         return True
 
 
-def prove(problem: Problem, best: Best[list[Rule]], ordered: bool) -> None:
+def prove(problem: TrainingSet, best: Best[list[Rule]], ordered: bool) -> None:
     """`best` must be no worse than any model that tests nothing."""
     candidates, size = _Candidates(problem), 1
     best.none_cheaper(problem.cost(0, 1))
     while not best.proved:
         candidates.extend(size)
-        _Search(candidates, best, ordered, size).visit([], np.zeros_like(problem.worst), problem.worst > 0, 0, 0)
+        _RuleSearch(candidates, best, ordered, size).visit([], np.zeros_like(problem.worst), problem.worst > 0, 0, 0)
         size += 1
         best.none_cheaper(problem.cost(0, size))

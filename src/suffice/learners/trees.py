@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffice.learners.problem import Best, Problem, Rows, Rule, Weights
+from suffice.learners.training import Best, Rows, Rule, TrainingSet, Weights
 
 DEEPEST = 200  # where greedy growth stops, well inside Python's limit on recursion
 
@@ -41,10 +41,10 @@ class Node(NamedTuple):
         return [Rule((2 * self.test + side, *rule.literals), rule.label) for rule in lists[side]] + lists[1 - side]
 
 
-class Trees:
+class TreeFitter:
     """Builds trees for any set of a problem's rows. A tree's size is its number of splits."""
 
-    def __init__(self, problem: Problem, exact_fit: bool) -> None:
+    def __init__(self, problem: TrainingSet, exact_fit: bool) -> None:
         self.problem = problem
         self._passes = np.ascontiguousarray(problem.matrix[:, ::2])
         self._grown: dict[tuple[bytes, int], Node] = {}

@@ -59,7 +59,7 @@ def _events(profile: Profile) -> list[tuple[int, int, bool]]:
     return runs
 
 
-class Search:
+class ImplicationSearch:
     def __init__(
         self, profiles: Sequence[Profile], codes: Floats, tolerance: int, min_support: int, chance: float | None
     ) -> None:

@@ -11,7 +11,7 @@ from suffice.arguments import whole_number
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.errors import RowError, SufficeError, Undecided
 from suffice.mining.groups import one_hot_groups
-from suffice.mining.implications import Search
+from suffice.mining.implications import ImplicationSearch
 from suffice.mining.pruning import irredundant
 from suffice.mining.results import TITLES, MinedConstraint, MinedConstraints
 from suffice.mining.statements import Candidate, Profile
@@ -71,7 +71,9 @@ def mine_constraints(
     try:
         found.extend(one_hot_groups(profiles, codes, tolerance, chance, midway))
         if len(profiles) > 1:
-            found.extend(Search(profiles, codes, tolerance, min_support, chance).rules(max_conditions, midway))
+            found.extend(
+                ImplicationSearch(profiles, codes, tolerance, min_support, chance).rules(max_conditions, midway)
+            )
     except Undecided:
         complete = False
 

@@ -1,1 +1,1 @@
-"""One importer a library. Each gives a `Model`: its columns, its classes and its own `predict`."""
+"""A model as inputs, a score and a decision, in one form for each of the four families."""

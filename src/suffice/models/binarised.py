@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError, RowError, counted, first_line
-from suffice.models.model import Columns, Model, Options, as_label, as_list
+from suffice.models.limits import as_label, as_list
 from suffice.models.networks import Layer
-from suffice.space import Choice, Column, Space
-from suffice.tables.table import default_names, unique_names
+from suffice.space import Choice, Space
+from suffice.tables.table import Columns, default_names, unique_names
 
 
 class BinarisedNetwork:
@@ -77,22 +77,9 @@ class BinarisedNetwork:
         return np.asarray(scores.argmax(axis=1), dtype=np.intp)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BinarisedModel(Model):
+@dataclass(frozen=True)
+class Binarised:
     layers: Sequence[Layer]  # as `BinarisedNetwork` describes them
-
-
-def read(network: BinarisedNetwork, options: Options) -> BinarisedModel:
-    if options.cut is not None:
-        raise ModelError("A binarised network gives no probability, so it takes no threshold.")
-    return BinarisedModel(
-        title=f"binarised network, {network._shape}",
-        columns=[Column(name, "category", (0, 1), missing=False) for name in network.features],
-        named=network._named,
-        classes=network.classes,
-        predict=network._indexes,
-        layers=network.layers,
-    )
 
 
 def _layers(weights: Sequence[Any], biases: Sequence[Any]) -> tuple[Layer, ...]:

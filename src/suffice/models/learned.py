@@ -6,8 +6,7 @@ The text is a title with the format's version, then lines of `name: JSON`, then 
 import json
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,10 @@ from suffice.constraints import syntax
 from suffice.constraints.formula import interval
 from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Statement
 from suffice.errors import ModelError, RowError, counted, first_line, suggestion
-from suffice.models import rules
-from suffice.models.library import as_objects
-from suffice.models.model import Columns, Model, Options
 from suffice.models.rules import Rules
-from suffice.space import Column, Number
+from suffice.space import Number
 from suffice.space.conditions import quote_name
-from suffice.tables.table import read_frame
+from suffice.tables.table import Columns, read_frame
 from suffice.tables.values import is_missing, plain
 
 FORMAT = 1
@@ -257,31 +253,4 @@ def _checked(kind: str, fields: dict[str, Any], pairs: list[tuple[str, Any]], de
             raise ModelError(f"Its line {name!r} is absent or corrupt.")
     return LearnedRules(
         pairs, default, columns, kind=kind, named=named, classes=classes, categories=categories, notes=fields
-    )
-
-
-def read(model: Rules, options: Options) -> Model:
-    """Any rules as a model. Learned ones bring their columns' types and their own `predict`."""
-    if not isinstance(model, LearnedRules):
-        return rules.read(model, options)
-    data = options.data
-    if not model.named and data is not None and data.named:
-        if set(model.features) <= set(data.columns):
-            model = model.renamed(model.features)
-        elif len(data.columns) == len(model.features):
-            model = model.renamed(list(data.columns))
-    columns = [
-        Column(name, "category", tuple(model._codes[name]), unknown=True)
-        if name in model.categories
-        else Column(name, "number" if name in model.tested else "any")
-        for name in model.features
-    ]
-    return replace(
-        rules.read(model, options),
-        title=f"{model.kind}, {counted(len(model.rules), 'rule')}",
-        columns=columns,
-        named=model.named,
-        predict=model.indexes,
-        # For a search or pipeline round the learner, whose own `predict` is the one called.
-        converters={at: partial(as_objects, None) for at, column in enumerate(columns) if column.kind != "number"},
     )

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Line, Logic, Member, Statement
-from suffice.errors import ModelError, RowError, counted, suggestion
-from suffice.models.model import Columns, Model, Options, as_label, as_list
-from suffice.space import Column, Number
-from suffice.tables.table import read_frame, unique_names
+from suffice.errors import ModelError, RowError, suggestion
+from suffice.models.limits import as_label, as_list
+from suffice.space import Number
+from suffice.tables.table import Columns, read_frame, unique_names
 from suffice.tables.values import is_missing, parse_number, plain
 
 _SIGNS = {"<": operator.lt, "<=": operator.le, "==": operator.eq}
@@ -85,24 +85,12 @@ class Rules:
         return np.array(found, dtype=np.intp)
 
 
-@dataclass(frozen=True, kw_only=True)
-class RuleModel(Model):
+@dataclass(frozen=True)
+class RuleList:
+    """The first rule that a row meets decides."""
+
     lines: Sequence[Line]
     outcomes: Sequence[int]  # the class of each rule, then the default
-
-
-def read(rules: Rules, options: Options) -> RuleModel:
-    if options.cut is not None:
-        raise ModelError("Rules give no probability, so they take no threshold.")
-    return RuleModel(
-        title=counted(len(rules.rules), "rule"),
-        columns=[Column(name, "any") for name in rules.features],
-        named=True,
-        classes=rules.classes,
-        predict=rules._indexes,
-        lines=rules.lines,
-        outcomes=[rules.classes.index(label) for _, label in (*rules.rules, ("", rules.default))],
-    )
 
 
 def _holds(statement: Statement, row: Mapping[str, Any]) -> bool:

@@ -1,14 +1,12 @@
 """Tree ensembles, in one form for every library."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.models.model import Columns, Model
-from suffice.space import Choice
 from suffice.space.features import Floats
 
 
@@ -38,40 +36,19 @@ class Nodes:
 
 
 @dataclass(frozen=True)
-class Input:
-    """One value that the trees test: a function of one raw column, constant on each of its cells."""
+class Trees:
+    """Each output starts at its base, takes the leaves in tree order and is divided."""
 
-    column: int
-    encode: Callable[[NDArray[np.generic]], Floats]  # raw values to what the splits compare; NaN is missing
-
-    def on_cells(self, feature: Choice) -> Floats:
-        """Its value on each cell of a choice."""
-        return feature.each_cell(self.encode, getattr(self.encode, "marks", None))
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    """How the library turns leaves into a class.
-
-    Each class's score starts at its base, takes the leaves in tree order and is divided, and the
-    first greatest wins. A cut on one score is a first class with that cut as its base and no trees.
-    """
-
+    nodes: Nodes
+    roots: NDArray[np.intp]
+    outputs: NDArray[np.intp]  # the first output that each tree's leaves add to
     base: Sequence[float]
     single: bool = False  # sums are float32
     divisor: float = 1.0
-    band: float = 0.0  # scores this close may be reordered by a sigmoid or softmax, so `predict` decides
 
-
-@dataclass(frozen=True, kw_only=True)
-class TreeModel(Model):
-    inputs: Sequence[Input]
-    nodes: Nodes
-    roots: NDArray[np.intp]
-    outputs: NDArray[np.intp]  # the first class that each tree's leaves add to
-    arithmetic: Arithmetic
-    #: The library's own scores for the last classes, where it gives them, to compare with ours bit for bit.
-    scores: Callable[[Columns], Floats] | None = None
+    def against(self, cut: float, rising: bool) -> "Trees":
+        """With a cut on the sum as one more output."""
+        return replace(self, outputs=self.outputs + rising, base=[cut, *self.base] if rising else [*self.base, cut])
 
 
 def category_codes(categories: Sequence[Hashable], raw: NDArray[np.generic]) -> Floats:

@@ -3,11 +3,10 @@
 from suffice.constraints.schema import build_space
 from suffice.constraints.syntax import Line
 from suffice.constraints.theory import Theory
-from suffice.models.binarised import BinarisedModel
+from suffice.models.binarised import Binarised
 from suffice.models.model import Model
-from suffice.models.networks import NetworkModel
-from suffice.models.rules import RuleModel
-from suffice.models.trees import TreeModel
+from suffice.models.networks import Network
+from suffice.models.trees import Trees
 from suffice.oracles.binarised import BinarisedReading
 from suffice.oracles.contract import Oracle, Reading, Search
 from suffice.oracles.fidelity import check_reading
@@ -21,22 +20,21 @@ __all__ = ["Oracle", "Reading", "Search", "prepare"]
 
 def prepare(model: Model, constraints: list[Line], data: Table | None, missing: bool) -> tuple[Reading, Theory]:
     """Our reading of a model, checked against its library, and the constraints over the same space."""
-    rules = model.lines if isinstance(model, RuleModel) else ()
-    space, lines = build_space(model.columns, model.named, data, constraints, rules, missing)
+    score = model.contest
+    space, lines = build_space(model.columns, model.named, data, constraints, model.lines, missing)
     space.heed_types(model.columns, data)
     space.absent = model.absent
     if data is not None:
         space.table(data)
     theory = Theory(space, lines)
     reading: Reading
-    if isinstance(model, TreeModel):
-        reading = TreeReading(model, space)
-    elif isinstance(model, NetworkModel):
-        reading = NetworkReading(model, theory, data)
-    elif isinstance(model, BinarisedModel):
-        reading = BinarisedReading(model, space)
+    if isinstance(score, Trees):
+        reading = TreeReading(model, score, space)
+    elif isinstance(score, Network):
+        reading = NetworkReading(model, score, theory, data)
+    elif isinstance(score, Binarised):
+        reading = BinarisedReading(model, score, space)
     else:
-        assert isinstance(model, RuleModel)
-        reading = RuleReading(model, space)
+        reading = RuleReading(model, score, space)
     check_reading(reading, theory, data)
     return reading, theory

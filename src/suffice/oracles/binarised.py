@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice.constraints.encoding import SymbolicRow
-from suffice.constraints.theory import Theory
 from suffice.errors import ModelError
-from suffice.models.binarised import BinarisedModel
-from suffice.oracles.clausal import ClausalOracle
+from suffice.models.binarised import Binarised
+from suffice.models.model import Model
+from suffice.oracles.clausal import ClausalReading
 from suffice.solvers.sat import FALSE, TRUE, Sat
 from suffice.space import Point, Space
 from suffice.space.features import Floats
@@ -52,12 +52,10 @@ class _Count(NamedTuple):
         return reached.get(self.need, FALSE)
 
 
-class BinarisedReading:
-    caveat, tolerance = "", None
-
-    def __init__(self, model: BinarisedModel, space: Space) -> None:
+class BinarisedReading(ClausalReading):
+    def __init__(self, model: Model, score: Binarised, space: Space) -> None:
         self.model, self.space = model, space
-        *hidden, (weights, biases) = model.layers
+        *hidden, (weights, biases) = score.layers
         self._hidden = [[_Count.of(row, Fraction(bias)) for row, bias in zip(*layer, strict=True)] for layer in hidden]
         exact = [Fraction(bias) for bias in biases]
         #: For each class, the tests that it beats each other class.
@@ -70,7 +68,7 @@ class BinarisedReading:
         counts = [count for layer in (*self._hidden, *self._wins) for count in layer]
         if sum(np.count_nonzero(count.weights) * count.need for count in counts) > MAX_GATES:
             raise ModelError(f"This binarised network is too large: its counters need over {MAX_GATES:,} gates.")
-        pull = np.abs(model.layers[0].weights).sum(axis=0).tolist()
+        pull = np.abs(score.layers[0].weights).sum(axis=0).tolist()
         self.reads = frozenset(position for position, weight in enumerate(pull) if weight)
         self.importance = pull + [0.0] * (len(space) - space.inputs)
 
@@ -80,15 +78,8 @@ class BinarisedReading:
             active = [unit.holds(active) for unit in layer]
         return next(label for label, tests in enumerate(self._wins) if all(test.holds(active) for test in tests))
 
-    def disagreement(self, points: Floats) -> Sequence[int]:
-        ours = [self.classify(point) for point in points.tolist()]
-        return np.flatnonzero(ours != self.model.predict(self.space.model_input(points))).tolist()
-
     def class_literals(self, row: SymbolicRow) -> list[int]:
         active = [row.inside(position, 1 << 1) for position in range(self.space.inputs)]
         for layer in self._hidden:
             active = [unit.literal(row.sat, active) for unit in layer]
         return [row.sat.all_of([test.literal(row.sat, active) for test in tests]) for tests in self._wins]
-
-    def under(self, theory: Theory) -> ClausalOracle:
-        return ClausalOracle(self, theory)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from suffice import _native
 from suffice.errors import ModelError
-from suffice.models.trees import Input, TreeModel
+from suffice.models.model import Input, Model
+from suffice.models.trees import Trees
 from suffice.space import Choice, Feature, Space
 from suffice.space.features import Floats, bits
 
@@ -17,9 +18,9 @@ def edges(mask: int) -> list[int]:
     return list(bits(mask ^ mask << 1))
 
 
-def compile_ensemble(model: TreeModel, space: Space) -> tuple[_native.Ensemble, frozenset[int]]:
+def compile_ensemble(model: Model, trees: Trees, space: Space) -> tuple[_native.Ensemble, frozenset[int]]:
     """The native ensemble, and the features that it splits on."""
-    nodes, arithmetic = model.nodes, model.arithmetic
+    nodes = trees.nodes
     axes = [_axis(feature) for feature in space.features]
     columns = np.array([source.column for source in model.inputs] + [-1])[np.maximum(nodes.input, -1)]
     on_set = np.zeros(len(columns), dtype=bool)
@@ -47,13 +48,13 @@ def compile_ensemble(model: TreeModel, space: Space) -> tuple[_native.Ensemble, 
         flat[offsets[own][:, None] + np.arange(rows.shape[1])] = rows
     feature, left, right, starts, roots, outputs = (
         np.ascontiguousarray(part, dtype=np.int32)
-        for part in (columns, nodes.left, nodes.right, offsets, model.roots, model.outputs)
+        for part in (columns, nodes.left, nodes.right, offsets, trees.roots, trees.outputs)
     )
     values = np.ascontiguousarray(nodes.values, dtype=np.float64)
     try:
         ensemble = _native.Ensemble(
             axes, feature, left, right, starts, flat, roots, outputs, values.ravel(), values.shape[1],
-            arithmetic.base, arithmetic.single, arithmetic.divisor, arithmetic.band,
+            trees.base, trees.single, trees.divisor, model.decision.band,
         )  # fmt: skip
     except ValueError as error:
         raise ModelError(f"The model is corrupt: {error}.") from error

@@ -1,7 +1,7 @@
 """The oracle for models that are naturally clauses: one SAT solver holds the model and the constraints."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
@@ -10,8 +10,13 @@ from suffice.solvers.sat import Sat
 from suffice.space import Box, Point
 
 
-@runtime_checkable
-class ClausalReading(Reading, Protocol):
+class ClausalReading(Reading):
+    """A model that is naturally clauses."""
+
+    def under(self, theory: Theory) -> "ClausalOracle":
+        return ClausalOracle(self, theory)
+
+    @abstractmethod
     def class_literals(self, row: SymbolicRow) -> list[int]:
         """Adds the model to a row's solver. Gives for each class a literal that is true when the row gets it.
 

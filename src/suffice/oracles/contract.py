@@ -1,12 +1,22 @@
 """What the reasoning asks of a model family. Every algorithm above is written against this alone."""
 
+import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.constraints.formula import Formula
 from suffice.constraints.theory import Theory
 from suffice.models.model import Model
+from suffice.models.trees import Trees
 from suffice.space import Box, Interval, Point, Space
 from suffice.space.features import Floats
+
+if TYPE_CHECKING:
+    from suffice.oracles.networks import NetworkOracle
 
 
 class Search(Protocol):
@@ -47,6 +57,10 @@ class Oracle(Protocol):
     def unbounded(self) -> Theory:
         """`theory`, without any bounds that were taken from the data."""
 
+    @property
+    def linear(self) -> "NetworkOracle | None":
+        """Itself, if each score is one sum over the features. Searches can then bound themselves by that sum."""
+
     def limits(self, classes: tuple[int, ...]) -> dict[int, Interval]:
         """For each number that `theory` bounds by the data, how far a proof that no row has one of `classes` reaches.
 
@@ -64,6 +78,7 @@ class WholeSpace:
     """The part of `Oracle` that is the same for every family that needs no bounds."""
 
     theory: Theory
+    linear = None
 
     @property
     def unbounded(self) -> Theory:
@@ -79,37 +94,35 @@ class WholeSpace:
         return None
 
 
-class Reading(Protocol):
-    """A model as we read it, over a space."""
+class Reading(ABC):
+    """A model as we read it, over a space. What lies above asks it for what it can do, and never for its family."""
 
-    @property
-    def model(self) -> Model: ...
+    model: Model
+    space: Space
+    reads: frozenset[int]  # the features that can affect the class. It may name more, but never fewer
+    importance: Sequence[float]  # a rough weight for each feature, which only orders the search
+    caveat = ""  # what a result must add about its proof
+    tolerance: float | None = None  # a lead in the scores that its solver may overlook
+    single_tree: Trees | None = None  # if the model is one, whose leaves can be weighed one by one
 
-    @property
-    def space(self) -> Space: ...
-
-    @property
-    def reads(self) -> frozenset[int]:
-        """The features that can affect the class. It may name more, but never fewer."""
-
-    @property
-    def importance(self) -> Sequence[float]:
-        """A rough weight for each feature. It only orders the search."""
-
-    @property
-    def caveat(self) -> str:
-        """What a result must add about its proof, such as a solver's tolerance. Usually empty."""
-
-    @property
-    def tolerance(self) -> float | None:
-        """A lead in the scores that its solver may overlook. None if it has no such solver."""
-
+    @abstractmethod
     def classify(self, point: Point) -> int: ...
+
+    @abstractmethod
+    def under(self, theory: Theory) -> Oracle: ...
+
+    def classify_all(self, points: Floats) -> NDArray[np.intp]:
+        with warnings.catch_warnings(action="ignore"):
+            return self.model.library.predict(self.space.model_input(points))
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         """The points on which the library's own predictions differ from this reading."""
+        ours = [self.classify(point) for point in points.tolist()]
+        return np.flatnonzero(ours != self.model.library.predict(self.space.model_input(points))).tolist()
 
-    def under(self, theory: Theory) -> Oracle: ...
+    def formula(self, label: int) -> Formula | None:
+        """The rows that get a class, if a small formula gives them."""
+        return None
 
 
 def by_importance(reading: Reading) -> list[int]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from suffice.constraints.theory import Theory
 from suffice.errors import ModelError, RowError, SufficeError, first_line, listing
-from suffice.models.library import Estimator
 from suffice.oracles.contract import Reading
 from suffice.space import Choice, Feature, Space
 from suffice.space.features import Floats, bits
@@ -58,16 +57,16 @@ def check_frame(reading: Reading, theory: Theory, data: Table, frame: Any) -> No
     """The same test on the user's frame as it is, since the first gives the library only rows that we have built."""
     import narwhals as nw
 
-    library, space = getattr(reading.model.predict, "__self__", None), reading.space
+    library, space = reading.model.library, reading.space
     wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
-    if not (isinstance(library, Estimator) and isinstance(wrapped, nw.DataFrame) and data.named and len(data)):
+    if isinstance(library.predict_frame, str) or not (isinstance(wrapped, nw.DataFrame) and data.named and len(data)):
         return
     numbers, points = _data_points(space, theory, data)
     positions = [list(data.columns).index(name) for name in space.names[: space.inputs]]
     rows = wrapped[numbers.tolist(), positions]
     if not rows.implementation.is_pandas():  # CatBoost crashes on Polars's Categorical
         rows = rows.with_columns(nw.col(n).cast(nw.String) for n, own in rows.schema.items() if own == nw.Categorical)
-    theirs = library.as_given(rows.to_native()) if len(numbers) else None
+    theirs = library.predict_frame(rows.to_native()) if len(numbers) else None
     if theirs is not None and (wrong := numbers[theirs != library.predict(space.model_input(points))]).size:
         raise ModelError(
             f"This model ({reading.model.title}) cannot be explained exactly: its own predict on the data, in the "
@@ -80,6 +79,7 @@ def _near_the_boundary(reading: Reading, points: Floats) -> Iterator[Floats]:
     """Where the class changes inside a cell, no threshold marks the place, so it is found by bisection."""
     varying = {at for at, column in enumerate(reading.model.columns) if column.exact}
     smooth = np.array([at in varying and feature.exact for at, feature in enumerate(reading.space.features)])
+    whole = np.array([getattr(feature, "integer", False) for feature in reading.space.features])
     tame = points[~(np.abs(points) > 1e25).any(axis=1)] if smooth.any() else points[:0]
     starts = np.concatenate([tame[: 2 * _CROSSINGS], tame[-2 * _CROSSINGS :]])
     labels = [reading.classify(tuple(point)) for point in starts.tolist()]
@@ -88,7 +88,7 @@ def _near_the_boundary(reading: Reading, points: Floats) -> Iterator[Floats]:
         good, bad = starts[first], starts[second]
         bad = np.where(smooth & np.isfinite(good + bad), bad, good)
         for _ in range(_HALVINGS):
-            middle = good / 2 + bad / 2
+            middle = np.where(whole, np.floor(good / 2 + bad / 2), good / 2 + bad / 2)
             good, bad = (middle, bad) if reading.classify(tuple(middle.tolist())) == labels[first] else (good, middle)
             yield middle
 

@@ -2,16 +2,15 @@
 
 import contextlib
 import math
-import threading
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
+from suffice.solvers import highs
 from suffice.space.features import Floats
 
 FEASIBILITY = 1e-8
@@ -19,9 +18,7 @@ SMALL = 500  # variables, up to which each simplex run is too short to keep Ctrl
 
 _NODES = 1000  # of plain branching, before HiGHS's own takes over
 _LARGEST = 1e8  # with greater coefficients, the solver's tolerance would say nothing of the scores
-_BRIEF = 0.4  # seconds for which the solver may keep Ctrl-C waiting
 _SETTINGS = {
-    "output_flag": False,
     "presolve": "off",  # it costs more than it saves on programs this small
     "small_matrix_value": 1e-12,
     "primal_feasibility_tolerance": FEASIBILITY,
@@ -124,22 +121,9 @@ class Program:
     def _solve(self, goal: Form, enough: float, deadline: float) -> Solution | None:
         import highspy
 
-        def limited(seconds: float) -> Any:
-            if seconds <= 0:
-                raise Undecided
-            solver = self._load(goal)
-            solver.setOptionValue("time_limit", seconds)
-            solver.setOptionValue("objective_target", goal.constant - enough)
-            return solver
-
-        solver = limited(min(deadline - time.monotonic(), _BRIEF))
-        solver.run()
-        statuses = highspy.HighsModelStatus
-        if solver.getModelStatus() == statuses.kTimeLimit:
-            # Starting afresh gives the answer that a faster machine would have had from the first run.
-            solver = limited(deadline - time.monotonic())
-            _run_aside(solver)
-        status = solver.getModelStatus()
+        solver, statuses = self._load(goal), highspy.HighsModelStatus
+        solver.setOptionValue("objective_target", goal.constant - enough)
+        status = highs.run(solver, deadline)
         if status == statuses.kInfeasible:
             return None
         if status == statuses.kTimeLimit:
@@ -161,9 +145,7 @@ class Program:
         if np.abs(matrix.data).max(initial=0) > _LARGEST:
             raise Undecided("the bounds of the numbers are too wide for the solver's precision")
         cost = np.bincount(goal.variables, np.negative(goal.factors), len(low))
-        solver = highspy.Highs()
-        for name, value in _SETTINGS.items():
-            solver.setOptionValue(name, value)
+        solver = highs.new_solver(_SETTINGS)
         status = solver.passModel(
             len(low), len(forms), matrix.nnz, highspy.MatrixFormat.kColwise, highspy.ObjSense.kMinimize, 0.0,
             cost, low, high, floors - constants, ceilings - constants,
@@ -172,19 +154,3 @@ class Program:
         if status == highspy.HighsStatus.kError:
             raise Undecided("the solver HiGHS refused the program")
         return solver
-
-
-def _run_aside(solver: Any) -> None:
-    """Runs the solver in another thread, since Ctrl-C only reaches this one while it runs Python."""
-    stop = threading.Event()
-    for hook in (solver.cbMipInterrupt, solver.cbSimplexInterrupt):
-        hook.subscribe(lambda event: event.interrupt(stop.is_set()))
-    pool = ThreadPoolExecutor(1)
-    try:
-        run = pool.submit(solver.run)
-        while not wait([run], 0.1).done:
-            pass
-        run.result()
-    finally:
-        stop.set()
-        pool.shutdown(wait=False)

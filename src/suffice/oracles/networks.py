@@ -15,8 +15,10 @@ import numpy as np
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
 from suffice.errors import Undecided, Unrepresentable
-from suffice.models.networks import Layer, NetworkModel
+from suffice.models.model import Model
+from suffice.models.networks import Layer, Network
 from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
+from suffice.oracles.contract import Reading
 from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
@@ -33,16 +35,18 @@ _CORNERS = 4  # tried before the solver is called
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
 
-class NetworkReading:
-    def __init__(self, model: NetworkModel, theory: Theory, data: Table | None) -> None:
-        self.model, self.space = model, theory.space
-        self.pieces = pieces = Pieces(model, self.space)
+class NetworkReading(Reading):
+    def __init__(self, model: Model, network: Network, theory: Theory, data: Table | None) -> None:
+        self.model, self.network, self.space = model, network, theory.space
+        self.pieces = pieces = Pieces(model, network, self.space)
         self.reads = frozenset(pieces.owner[pieces.sloped | pieces.base.any(axis=1)].tolist())
         exact = {position for position, feature in enumerate(self.space.features) if feature.exact}
         self.bounds = find_bounds(theory, exact & (self.reads | theory.tied), data)
-        self.linear = len(model.layers) == 1
-        self._unit = (2**-23 if model.single else 2**-52) * (16 + sum(layer.weights.shape[1] for layer in model.layers))
-        rounding = f"{'float32 ' if model.single else ''}rounding"
+        self.linear = len(network.layers) == 1
+        self._unit = (2**-23 if network.single else 2**-52) * (
+            16 + sum(layer.weights.shape[1] for layer in network.layers)
+        )
+        rounding = f"{'float32 ' if network.single else ''}rounding"
         self.caveat = f"exact but for {rounding} where scores tie"
         self.tolerance = TOLERANCE if theory.tied or not self.linear or len(model.classes) > 2 else None
         if self.tolerance is not None:
@@ -52,25 +56,25 @@ class NetworkReading:
     def scores(self, point: Point) -> tuple[Floats, float]:
         """The scores at a point, and how far from them the library's may lie."""
         values, size = self.pieces.at(point)
-        for weights, biases in self.model.layers[1:]:
+        for weights, biases in self.network.layers[1:]:
             values = weights @ np.maximum(values, 0) + biases
         return values, self.error(size)
 
     def error(self, size: float) -> float:
-        return self._unit * size + self.model.band
+        return self._unit * size + self.model.decision.band
 
     def is_exact(self, point: Point) -> bool:
         """Whether the scores at a point need no rounding, in whatever order their terms are added."""
         model, columns = self.model, self.space.model_input(np.array([point]))
         inputs = np.concatenate([source.encode(columns[source.column]) for source in model.inputs])
         finest = 1.0  # every term of a layer's sums is a multiple of one over this
-        for numbers in (inputs, *(np.append(*layer) for layer in model.layers)):
+        for numbers in (inputs, *(np.append(*layer) for layer in self.network.layers)):
             finest *= next((2.0**bits for bits in range(24) if not (numbers * 2.0**bits % 1).any()), math.inf)
-        return finest * max(self.pieces.at(point)[1], 1.0) < (2**24 if model.single else 2**53)
+        return finest * max(self.pieces.at(point)[1], 1.0) < (2**24 if self.network.single else 2**53)
 
     def classify(self, point: Point) -> int:
         label = _clear_winner(*self.scores(point))
-        return label if label >= 0 else int(self.model.predict(self.space.model_input(np.array([point])))[0])
+        return label if label >= 0 else int(self.model.library.predict(self.space.model_input(np.array([point])))[0])
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         tame = np.flatnonzero(~(np.abs(points) > 1e25).any(axis=1))  # the library's sums may overflow on the rest
@@ -79,9 +83,9 @@ class NetworkReading:
         points = points[tame]
         scores, errors = (np.array(part) for part in zip(*map(self.scores, points.tolist()), strict=True))
         labels, columns = np.array(list(map(_clear_winner, scores, errors))), self.space.model_input(points)
-        wrong = (labels >= 0) & (labels != self.model.predict(columns))
-        if self.model.scores is not None:
-            theirs = self.model.scores(columns)
+        wrong = (labels >= 0) & (labels != self.model.library.predict(columns))
+        if self.model.library.scores is not None:
+            theirs = self.model.library.scores(columns)
             wrong |= ~(np.abs(scores[:, -theirs.shape[1] :] - theirs) <= errors[:, None]).all(axis=1)
         return list(tame[wrong].tolist())
 
@@ -101,7 +105,7 @@ class NetworkReading:
         """How far each feature can move the first layer, with its units weighted by their pull on the scores."""
         pieces, region = self.pieces, self.region(theory, self.bounds)
         pull = np.ones(len(self.model.classes))
-        for layer in reversed(self.model.layers[1:]):
+        for layer in reversed(self.network.layers[1:]):
             pull = pull @ np.abs(layer.weights)
         ends = np.stack([pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:]])
         ends[:, ~region.alive] = math.nan
@@ -125,6 +129,10 @@ class NetworkOracle:
     @cached_property
     def theory(self) -> Theory:
         return BoundedTheory(self.unbounded, self._bounds)
+
+    @property
+    def linear(self) -> "NetworkOracle | None":
+        return self if self.reading.linear else None
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
@@ -169,7 +177,7 @@ class NetworkOracle:
             except Undecided:
                 return True
         reading, pieces = self.reading, self.reading.pieces
-        if not reading.linear or (reading.model.single and len(reading.model.classes) > 2):  # which could overflow
+        if not reading.linear or (reading.network.single and len(reading.model.classes) > 2):  # which could overflow
             return True
         # Such a row does no better than it would with this number at its bound, unless some lead grows out there.
         each = np.eye(len(reading.model.classes))
@@ -189,7 +197,7 @@ class NetworkOracle:
 class NetworkSearch:
     def __init__(self, oracle: NetworkOracle, near: Point) -> None:
         self._oracle, self._near, self._theory = oracle, near, oracle.theory
-        self._reading, self._pieces, self._layers = oracle.reading, oracle.reading.pieces, oracle.reading.model.layers
+        self._reading, self._pieces, self._layers = oracle.reading, oracle.reading.pieces, oracle.reading.network.layers
         self._box: Box = [None] * len(near)
         self._region = oracle.region.copy()
         self._tied = sorted(self._theory.tied)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.models.networks import NetworkModel
+from suffice.models.model import Model
+from suffice.models.networks import Network
 from suffice.space import Choice, Feature, Point, Space, Span
 from suffice.space.features import Floats
 
@@ -32,7 +33,7 @@ class Region(NamedTuple):
 class Pieces:
     """One piece for each cell of each feature. At x, a piece adds `base + slope * (x - anchor)`."""
 
-    def __init__(self, model: NetworkModel, space: Space) -> None:
+    def __init__(self, model: Model, network: Network, space: Space) -> None:
         self.features = space.features
         sizes = [feature.size for feature in space.features]
         self.starts = np.cumsum([0, *sizes[:-1]])
@@ -40,13 +41,13 @@ class Pieces:
         self.low, self.high = (np.concatenate(ends) for ends in zip(*map(_ends, space.features), strict=True))
         middles = [sum(getattr(feature, "seen", None) or (0.0, 0.0)) / 2 for feature in space.features]
         self.anchor = np.clip(np.array(middles)[self.owner], self.low, self.high)
-        weights, self.biases = model.layers[0]
+        weights, self.biases = network.layers[0]
         self.base, self.slope = np.zeros((2, len(self.owner), len(weights)))
         #: With `growth` for each unit from the anchor: how large the terms that a piece adds to a score can be.
         self.size, self.growth = np.zeros((2, len(self.owner)))
         reach = np.ones(len(model.classes))
         self.least_size = 0.0
-        for layer in reversed(model.layers):
+        for layer in reversed(network.layers):
             self.least_size += float(reach @ np.abs(layer.biases))
             reach = reach @ np.abs(layer.weights)
         for source, column, gain in zip(model.inputs, weights.T, reach, strict=True):

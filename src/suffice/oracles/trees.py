@@ -7,9 +7,10 @@ import numpy as np
 from suffice import _native
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
-from suffice.models.trees import TreeModel
+from suffice.models.model import Model
+from suffice.models.trees import Trees
 from suffice.oracles.cells import compile_ensemble, edges
-from suffice.oracles.contract import Search, WholeSpace
+from suffice.oracles.contract import Reading, Search, WholeSpace
 from suffice.space import Box, Point, Space
 from suffice.space.features import Floats
 
@@ -19,12 +20,11 @@ QUICK_STEPS = 3  # boxes opened with the cheap bound before the dual one takes o
 _Clause = list[tuple[int, list[int]]]
 
 
-class TreeReading:
-    caveat, tolerance = "", None
-
-    def __init__(self, model: TreeModel, space: Space) -> None:
+class TreeReading(Reading):
+    def __init__(self, model: Model, trees: Trees, space: Space) -> None:
         self.model, self.space = model, space
-        self.ensemble, self.reads = compile_ensemble(model, space)
+        self.ensemble, self.reads = compile_ensemble(model, trees, space)
+        self.single_tree = trees if len(trees.roots) == 1 else None
         self.importance = self.ensemble.importance
         self._close_calls: dict[tuple[float, ...], int] = {}
 
@@ -36,16 +36,16 @@ class TreeReading:
         """The class of a point whose scores are too close to call. It depends on the scores alone."""
         key = tuple(scores)
         if key not in self._close_calls:
-            self._close_calls[key] = int(self.model.predict(self.space.model_input(np.array([point])))[0])
+            self._close_calls[key] = int(self.model.library.predict(self.space.model_input(np.array([point])))[0])
         return self._close_calls[key]
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         ours = [self.ensemble.evaluate(point) for point in points.tolist()]
         labels, scores = np.array([label for label, _ in ours]), np.array([scores for _, scores in ours])
         columns = self.space.model_input(points)
-        wrong = (labels >= 0) & (labels != self.model.predict(columns))
-        if self.model.scores is not None:
-            theirs = self.model.scores(columns)
+        wrong = (labels >= 0) & (labels != self.model.library.predict(columns))
+        if self.model.library.scores is not None:
+            theirs = self.model.library.scores(columns)
             wrong |= (scores[:, -theirs.shape[1] :] != theirs).any(axis=1)
         return np.flatnonzero(wrong).tolist()
 
@@ -61,10 +61,10 @@ class TreeOracle(WholeSpace):
         self._engine = _native.Engine(reading.ensemble, domain, clauses, theory.clausal, MASK_BUDGET, QUICK_STEPS)
 
     def search(self, near: Point) -> Search:
-        return _native.Search(self._engine, near, self.reading.ask_library, _Referee(self.theory, near))
+        return _native.Search(self._engine, near, self.reading.ask_library, _CellJudge(self.theory, near))
 
 
-class _Referee:
+class _CellJudge:
     """Judges a box of cells that the search proposes: gives a feasible point in it, or a clause against it."""
 
     __slots__ = ("_near", "_row", "_theory")

@@ -13,11 +13,11 @@ from contextlib import suppress
 
 from suffice.errors import Undecided, Unrepresentable
 from suffice.oracles.question import Question
+from suffice.reasoning.distances import Ruler, on_grid, ruler_of
 from suffice.reasoning.duality import families, mask_of
 from suffice.reasoning.examples import storable
 from suffice.reasoning.leeway import Leeway
 from suffice.reasoning.linear import Leads
-from suffice.reasoning.rulers import Ruler, on_grid, ruler_of
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.space import Box, Interval, Number, Point
 from suffice.space.conditions import roundings

@@ -73,7 +73,7 @@ def _minimal(question: Question, order: Sequence[int], shortest_first: bool) -> 
 
 def _preferred(question: Question, order: Sequence[int], shortest_first: bool, every: bool) -> Iterator[int]:
     """One minimal reason for each maximal coverage, or with `every` all of them."""
-    candidates = _Candidates(question)
+    candidates = _UnexcludedReasons(question)
 
     def equivalents(progress: Progress) -> Iterator[int]:
         """Descends to a new closure at once, and then lazily gives its reasons."""
@@ -115,7 +115,7 @@ def _preferred(question: Question, order: Sequence[int], shortest_first: bool, e
             size += 1
 
 
-class _Candidates:
+class _UnexcludedReasons:
     """Minimal reasons that imply none of the closures excluded so far.
 
     The solver holds one unknown row for each distinct set of tied features among those closures.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from suffice.oracles.question import Question
+from suffice.reasoning.distances import default_scale, on_grid
 from suffice.reasoning.duality import mask_of
-from suffice.reasoning.rulers import default_scale, on_grid
 from suffice.space import Box, Choice, Interval, Number, Span
 from suffice.space.habits import Grid
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from suffice.oracles.networks import TOLERANCE, NetworkOracle
 from suffice.oracles.pieces import Region
 from suffice.oracles.question import Question
+from suffice.reasoning.distances import Ruler
 from suffice.reasoning.hitting import Demand
-from suffice.reasoning.rulers import Ruler
 from suffice.space import Box, Point
 from suffice.space.features import Floats
 
@@ -49,9 +49,7 @@ class Leads:
 
     @staticmethod
     def of(question: Question) -> "Leads | None":
-        oracle = question.oracle
-        linear = isinstance(oracle, NetworkOracle) and oracle.reading.linear
-        return Leads(question, oracle) if linear else None  # type: ignore[arg-type]
+        return None if (oracle := question.oracle.linear) is None else Leads(question, oracle)
 
     def to_hold(self) -> list[Demand]:
         """What a sufficient set must deny each rival. Only untied features are sure to reach their extremes."""

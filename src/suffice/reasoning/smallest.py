@@ -85,7 +85,7 @@ def whole_costs(costs: Sequence[float]) -> tuple[list[int], Fraction]:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Least:
     cost: float  # of the reason found
     lower_bound: float  # no reason costs less
     stopped: str | None  # None when the reason is proved to be a smallest
@@ -99,7 +99,7 @@ def smallest(
     costs: Sequence[float] | None = None,
     within: Collection[int] | None = None,
     reword: bool = False,
-) -> Outcome:
+) -> Least:
     """Turns a sufficient set into a smallest reason of this kind, or into the best that time allows.
 
     `costs` has one entry a feature. With `within`, which must hold the set, only its parts count,
@@ -121,6 +121,6 @@ def smallest(
             stopped = str(cause)
         progress.features = set(bits(best.mask))
     if costs is None:
-        return Outcome(best.mask.bit_count(), best.bound, stopped)
+        return Least(best.mask.bit_count(), best.bound, stopped)
     cost = float(sum(Fraction(repr(costs[feature])) for feature in progress.features))
-    return Outcome(cost, cost if stopped is None else float(best.bound * unit), stopped)
+    return Least(cost, cost if stopped is None else float(best.bound * unit), stopped)

@@ -29,7 +29,7 @@ def widen(question: Question, box: Box) -> None:
         if isinstance(feature, Choice):
             turns.append(choices[position].turns())
         elif box[position] != MISSING:
-            turns += [_Side(question, box, position, feature, up).turns() for up in (False, True)]
+            turns += [_End(question, box, position, feature, up).turns() for up in (False, True)]
     while turns:
         turns = [turn for turn in turns if next(turn, turn) is None]
     # Missing and unknown values come last, so that they take no room from ordinary ones.
@@ -101,7 +101,7 @@ class _Values:
         return slab
 
 
-class _Side:
+class _End:
     """The upper or lower bound of one number."""
 
     def __init__(self, question: Question, box: Box, position: int, feature: Number, up: bool) -> None:

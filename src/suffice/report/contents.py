@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice.runs.files import Record, Summary, counting, finished
+from suffice.runs.files import Summary, counting
+from suffice.runs.records import Record, finished
 
 _VERDICTS = "flips", "proxy", "partial", "independent", "undecided"
 _BINS = 48
@@ -98,8 +99,7 @@ class Contents:
         row: Record = {"n": number, "values": [values[name] for name in self._names]}
         row["extra"] = ["" if (cell := record["extra"][name]) is None else str(cell) for name in self._run["extra"]]
         if "error" in record:
-            breach = record["error"].startswith("The row breaks a constraint")
-            cause = f"Refused, as the row breaks {record['error'].splitlines()[1].strip()}" if breach else None
+            cause = record["constraint"] and f"Refused, as the row breaks {record['constraint']}"
             self.gaps[cause or "Refused, as the row does not fit the model or the header"].append(number)
             return row | {"error": record["error"]}
         label = self._run["classes"].index(record["prediction"])
@@ -112,7 +112,9 @@ class Contents:
         row |= {"label": label, "conditions": [share(condition) for condition in parts]}
         row |= {"proved": share(record["proved"]), "space": share(record["space"])}
         if not record["complete"]:
-            self.gaps["Cut short: the reason is sufficient, but may not be minimal, general or wide"].append(number)
+            self.gaps["Threshold short: the reason is sufficient, but may not be minimal, general or wide"].append(
+                number
+            )
         if not finished(record):
             row["cut"] = True
         if "witnesses" in record:
@@ -129,16 +131,16 @@ class Contents:
         if "model_reason" in record:
             row["own"] = share([record["unread"], record["model_reason"]["rule"]])
         if change := record.get("why_not"):
-            limits = change["space"].removeprefix(record["space"]).lstrip("; ")
+            limits = "; ".join(change["claims"][0]["scope"]["limits"])
             proved = share(f"{change['proved']} Limits: {limits}." if limits else change["proved"])
             row["change"] = [change["changes"] or {}, str(change["outcome"]), proved]
             if not change["complete"]:
-                self.gaps["Cut short: the why-not is absent, or may not be the least"].append(number)
+                self.gaps["Threshold short: the why-not is absent, or may not be the least"].append(number)
         if protection := record.get("protected"):
             self.verdicts[protection["verdict"]].append(number)
             row["protected"] = [protection["verdict"], share(protection["proved"])]
             if not protection["complete"]:
-                self.gaps["Cut short: the test of protected features"].append(number)
+                self.gaps["Threshold short: the test of protected features"].append(number)
         return row
 
 

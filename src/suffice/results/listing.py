@@ -53,7 +53,7 @@ class Listing(Generic[_Item]):
         """`ending` is what the end of the items proves."""
         self._items: Iterator[_Item] | None = items
         self._clock, self._seconds, self._limit = clock, seconds, read_limit(limit)
-        self._noun, self._about, self._ending = noun, about, ending
+        self._noun, self._about, self.ending = noun, about, ending
         self._found: list[_Item] = []
         self._stopped: str | None = None
 
@@ -103,7 +103,7 @@ class Listing(Generic[_Item]):
         """How many have been found, and whether that is all."""
         count = counted(len(self._found), self._noun)
         if self.complete:
-            return f"{count}, and it is proved that {self._ending}."
+            return f"{count}, and it is proved that {self.ending}."
         return f"{count} so far. There may be more, as {self._stopped or 'the list has not been read to its end'}."
 
     def to_dict(self) -> dict[str, Any]:

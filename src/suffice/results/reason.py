@@ -18,7 +18,7 @@ from suffice.space.conditions import Condition, quote_name
 _LINE = 100  # a longer rule is printed one condition a line
 
 
-class Rule(NamedTuple):
+class Wording(NamedTuple):
     """A box in the user's terms."""
 
     conditions: tuple[Condition, ...]
@@ -71,7 +71,7 @@ class Reason(RowResult):
     """
 
     kind: str
-    _rule: Later[Rule]
+    _rule: Later[Wording]
     _prover: Prover
     unread: tuple[str, ...] = ()
     model_reason: "Reason | None" = None

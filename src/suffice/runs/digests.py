@@ -15,10 +15,9 @@ from suffice.tables.values import to_json
 
 # Stored results hold the fingerprint, so these are its fields for good, whatever the classes gain.
 _COLUMN = "name kind categories unknown missing low high cuts exact style coded double form rounds".split()  # noqa: SIM905
-_MODEL = (  # noqa: SIM905
-    "columns named classes resolution converters derived "
-    "inputs nodes roots outputs arithmetic layers single band lines outcomes"
-).split()
+
+
+_SCORE = "nodes", "roots", "outputs", "base", "layers", "single", "divisor", "lines", "outcomes"
 
 
 def of_file(path: Path) -> str | None:
@@ -39,10 +38,13 @@ def of_rows(rows: Iterable[Iterable[Any]]) -> str:
 def of_model(model: Model) -> str:
     """A hash of the model as it is read, which is the same in memory and in any saved form."""
     digest = hashlib.sha256()
-    for part in _parts(model):
+    score = model.contest
+    fields = ["", model.columns, model.named, model.classes, model.resolution, model.converters, model.transformed]
+    fields += [model.inputs] * bool(model.inputs) + [getattr(score, name, None) for name in _SCORE]
+    for part in (part for own in (*fields, model.decision.band if model.inputs else None) for part in _parts(own)):
         digest.update(len(part).to_bytes(8) + part)
     choices = [Choice(column.name, column.categories, True, True) for column in model.columns]
-    for source in getattr(model, "inputs", ()):  # preprocessing is a function, so its values stand for it
+    for source in model.inputs:  # preprocessing is a function, so its values stand for it
         column = model.columns[source.column]
         if column.kind == "category":
             values = source.on_cells(choices[source.column])[:-2]
@@ -55,10 +57,9 @@ def of_model(model: Model) -> str:
 def _parts(value: Any) -> Iterator[bytes]:
     if isinstance(value, np.ndarray) and value.dtype != object:
         yield np.where(np.isnan(value), np.nan, value).astype("<f8").tobytes()
-    elif isinstance(value, Model | Column):
-        yield from [b'""'] * isinstance(value, Model)
-        for name in _MODEL if isinstance(value, Model) else _COLUMN:
-            yield from _parts(getattr(value, name, None))
+    elif isinstance(value, Column):
+        for name in _COLUMN:
+            yield from _parts(getattr(value, name))
     elif dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             yield from _parts(getattr(value, field.name))

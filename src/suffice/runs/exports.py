@@ -11,7 +11,7 @@ from typing import IO, Any
 from suffice import outputs
 from suffice.errors import SufficeError
 from suffice.runs import files
-from suffice.runs.files import Record
+from suffice.runs.records import Record, finished
 from suffice.space.conditions import quote_name
 
 JOURNALS, TABLES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv", ".parquet")
@@ -37,7 +37,7 @@ def _flat(run: Record, record: Record) -> Record:
         "features": None if features is None else ", ".join(map(quote_name, features)),
         "size": None if features is None else len(features),
         "minimal": record.get("minimal"),
-        "complete": files.finished(record),
+        "complete": finished(record),
         "error": record.get("error"),
     }
     if run["options"]["smallest"]:

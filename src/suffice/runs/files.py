@@ -7,15 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 from suffice.errors import SufficeError, counted
 from suffice.outputs import file_errors, require_new
+from suffice.runs import legacy
+from suffice.runs.records import Record, finished
 
 FORMAT, VERSION = "suffice-results", 1
 MAX_RECORD = 64_000_000  # bytes
 
-Record: TypeAlias = dict[str, Any]
 
 _OPENING = b'{"row": '
 _CHANGES = {
@@ -62,11 +63,6 @@ class Summary:
         return f"{counted(self.rows, 'row')}: {counts}.{rest}"
 
 
-def finished(record: Record) -> bool:
-    """Whether every question asked of a row was answered in full."""
-    return all(part["complete"] for part in (record, record.get("why_not"), record.get("protected")) if part)
-
-
 def encode(record: Record) -> bytes:
     return json.dumps(record, ensure_ascii=False, allow_nan=False).encode(errors="backslashreplace") + b"\n"
 
@@ -96,7 +92,10 @@ def read(path: Path) -> tuple[Record, Iterator[Record]]:
         with file_errors("read", path), path.open("rb") as file:
             for number, line in enumerate(_lines(file), 1):
                 if line.strip():
-                    yield _decode(line, number, path)
+                    record = _decode(line, number, path)
+                    with damage(path):
+                        legacy.upgrade(record)
+                    yield record
 
     rest = records()
     first = next(rest, {})

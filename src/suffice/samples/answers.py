@@ -14,11 +14,11 @@ from suffice.results.check import Check, judged
 from suffice.results.claims import Later, Scope, claim, ready
 from suffice.results.examples import Example
 from suffice.results.precision import Precision
-from suffice.results.reason import Hunt, Reason, Rule, SampleFacts
+from suffice.results.reason import Hunt, Reason, SampleFacts, Wording
 from suffice.samples.columns import Categories, Series, aligned
 from suffice.samples.examples import nearest
-from suffice.samples.kinds import Progress, Verdict, support
-from suffice.samples.lattice import Question
+from suffice.samples.kinds import BestBox, Verdict, support
+from suffice.samples.lattice import Lattice
 from suffice.samples.precisions import HeldOut
 from suffice.samples.sample import within
 from suffice.space import Space
@@ -30,7 +30,7 @@ from suffice.tables.table import read_frame
 class Setting:
     """What every result of one call shares."""
 
-    question: Question
+    question: Lattice
     kind: Kind
     scope: Scope
     coherent: bool
@@ -69,7 +69,7 @@ class SampleProver:
         return found
 
 
-def sample_reason(setting: Setting, progress: Progress, stopped: str | None = None, hunt: Hunt | None = None) -> Reason:
+def sample_reason(setting: Setting, progress: BestBox, stopped: str | None = None, hunt: Hunt | None = None) -> Reason:
     question, kind, scope = setting.question, setting.kind, setting.scope
     (columns, point, _), rows = question.subject, support(question, progress.box)
     prover = SampleProver(
@@ -92,7 +92,7 @@ def sample_reason(setting: Setting, progress: Progress, stopped: str | None = No
     facts = SampleFacts(rows, sample.feasible.bit_count(), setting.coherent, sample.grid, hunt, Later(prover.precision))
     names = tuple(condition.feature for condition in conditions)
     return Reason(
-        tuple(claims), question.label, names, kind.name, ready(Rule(conditions, (), row)), prover, sample=facts
+        tuple(claims), question.label, names, kind.name, ready(Wording(conditions, (), row)), prover, sample=facts
     )
 
 
@@ -104,7 +104,7 @@ def sample_check(
     if verdict is not None:
         rows = support(question, verdict.box)
         if verdict.flaw is None:
-            reason = sample_reason(setting, Progress(verdict.box, kind.minimal, kind.maximal))
+            reason = sample_reason(setting, BestBox(verdict.box, kind.minimal, kind.maximal))
         elif verdict.flaw == "insufficient":
             refuting = nearest(question, question.cover(verdict.box, question.rivals))
     flaw, stopped = (None, str(Undecided())) if verdict is None else (verdict.flaw, None)

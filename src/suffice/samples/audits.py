@@ -20,7 +20,7 @@ from suffice.samples.bitsets import pack
 from suffice.samples.columns import Categories, Series
 from suffice.samples.examples import nearest
 from suffice.samples.feasibility import Feasibility, space_of
-from suffice.samples.lattice import Question
+from suffice.samples.lattice import Lattice
 from suffice.space.features import Floats
 
 
@@ -31,7 +31,7 @@ def of_check(check: Check) -> Audit:
     )
 
 
-def read(question: Question, explanation: Any, finer: syntax.Line | None = None) -> Explanation | Ranking:
+def read(question: Lattice, explanation: Any, finer: syntax.Line | None = None) -> Explanation | Ranking:
     """An explanation in any form that a model's audit takes. Its features are positions among the sample's columns."""
     sample, (columns, point, _) = question.sample, question.subject
     # A line for each column gives the space all of them, in order, with the types and values of the sample.
@@ -46,7 +46,7 @@ def read(question: Question, explanation: Any, finer: syntax.Line | None = None)
         return read(question, explanation, need.line)
 
 
-def _with_row(question: Question) -> Floats:
+def _with_row(question: Lattice) -> Floats:
     """The sample and the row, whose categories a rule may name too."""
     return np.column_stack([question.sample.codes, question.subject.point])
 
@@ -55,7 +55,7 @@ def _naming(column: Series) -> syntax.Statement:
     return syntax.Member(column.name, tuple(column.values[:1]) if isinstance(column, Categories) else (), False)
 
 
-def of_rule(question: Question, rule: str) -> Audit:
+def of_rule(question: Lattice, rule: str) -> Audit:
     """Each part joined by 'and' is a condition, and the parts about one column are one together."""
     sample, codes, line = question.sample, _with_row(question), syntax.parse(rule, "the rule")
     met: dict[Hashable, int] = {}

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.samples.bitsets import members
-from suffice.samples.growing import Tally
+from suffice.samples.growing import Gains
 from suffice.samples.lattice import Box, Levels, Part, Rows
 
 _SIEVE = 2000  # how many of the nearest rivals are used to discard others
@@ -79,7 +79,7 @@ def primes(
         stack += _branches(low, box, live[rival], sides[np.argsort(-sheds, kind="stable")])
 
 
-class _Node(NamedTuple):
+class _Branch(NamedTuple):
     bound: int
     floor: Levels
     box: Levels
@@ -92,8 +92,8 @@ class Largest:
     """Branch and bound for the sufficient box that covers most friends."""
 
     def __init__(self, rows: Rows) -> None:
-        self._rows, self._tally = rows, Tally(rows.tops)
-        self._open: list[_Node] | None = None
+        self._rows, self._tally = rows, Gains(rows.tops)
+        self._open: list[_Branch] | None = None
 
     @property
     def bound(self) -> int:
@@ -107,7 +107,7 @@ class Largest:
         rows = self._rows
         rivals, friends = frontier(rows), np.ascontiguousarray(rows.levels(members(rows.friends)))
         tops, weights = np.array(rows.tops, dtype=np.int16), np.ones(len(friends), dtype=np.intp)
-        self._open = stack = [_Node(len(friends), tops * 0, tops, friends, weights, rivals)]
+        self._open = stack = [_Branch(len(friends), tops * 0, tops, friends, weights, rivals)]
         if len(friends) and len(tops):
             rows.tick()
             keys = friends.view(f"V{2 * len(tops)}").ravel()
@@ -121,7 +121,7 @@ class Largest:
                 best, node = node.bound, None
             stack[-1:] = [] if node is None else self._children(node, best)
 
-    def _narrowed(self, node: _Node, best: int) -> _Node | None:
+    def _narrowed(self, node: _Branch, best: int) -> _Branch | None:
         _, floor, box, friends, weights, rivals = node
         while True:
             self._rows.tick()
@@ -138,10 +138,10 @@ class Largest:
                 return None
             forced = count == 1
             if not forced.any():
-                return _Node(total, floor, box, friends, weights, rivals)
+                return _Branch(total, floor, box, friends, weights, rivals)
             box = np.where(options[forced], rivals[forced] - 1, box).min(axis=0)
 
-    def _children(self, node: _Node, best: int) -> list[_Node]:
+    def _children(self, node: _Branch, best: int) -> list[_Branch]:
         keeps = self._tally(node.friends, node.weights)[np.arange(len(node.box)), node.rivals - 1]
         options = node.rivals > node.floor
         rival = int(np.where(options, (keeps - best) ** 2, 0).sum(axis=1).argmin())

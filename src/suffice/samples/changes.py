@@ -7,10 +7,10 @@ import numpy as np
 from suffice.results.change import Change, Reached
 from suffice.results.claims import Scope, claim, ready
 from suffice.samples.examples import by_nearness, example
-from suffice.samples.lattice import Question
+from suffice.samples.lattice import Lattice
 
 
-def minimal_changes(question: Question, among: int, scope: Scope) -> Iterator[Change]:
+def minimal_changes(question: Lattice, among: int, scope: Scope) -> Iterator[Change]:
     """For each minimal set of columns in which one of some rows differs, the nearest such row. Shortest first."""
     question.tick()
     rows, differs = by_nearness(question, among)

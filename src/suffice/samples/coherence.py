@@ -16,7 +16,7 @@ from suffice.constraints.encoding import SymbolicRow
 from suffice.errors import RowError
 from suffice.samples.bitsets import members, pack
 from suffice.samples.columns import Categories, Dates
-from suffice.samples.lattice import Box, Question
+from suffice.samples.lattice import Box, Lattice
 from suffice.samples.sample import LARGEST, Sample, within
 from suffice.space import Choice, Interval, Span
 from suffice.space.features import MISSING, Floats
@@ -94,7 +94,7 @@ class Tree:
         self.runs = {position: (low[leaves, at], high[leaves, at]) for at, position in enumerate(self.ranks)}
         self.labels = np.where((shares > 0).sum(axis=1) == 1, tree.classes_[shares.argmax(axis=1)], -1)
 
-    def bind(self, question: Question) -> None:
+    def bind(self, question: Lattice) -> None:
         """Makes the tree's other classes rivals in a question. Refuses a row that the tree decides otherwise."""
         sample, (columns, point, _) = question.sample, question.subject
         nearest = np.repeat(point[:, None], len(self.labels), axis=1)
@@ -113,14 +113,14 @@ class Tree:
         question.add(nearest[:, rivals & feasible], [labels[leaf] for leaf in np.flatnonzero(rivals & feasible)])
         doubtful = np.flatnonzero(rivals & ~feasible)
         if len(doubtful):
-            question.referee = _Referee(self, question, doubtful, nearest[:, doubtful], labels)
+            question.referee = _TreeJudge(self, question, doubtful, nearest[:, doubtful], labels)
 
 
-class _Referee:
+class _TreeJudge:
     """Looks for feasible rows that a box shares with leaves whose nearest point is not feasible."""
 
     def __init__(
-        self, tree: Tree, question: Question, leaves: NDArray[np.intp], nearest: Floats, labels: list[Hashable]
+        self, tree: Tree, question: Lattice, leaves: NDArray[np.intp], nearest: Floats, labels: list[Hashable]
     ) -> None:
         self._tree, self._question, self._leaves, self._nearest, self._labels = tree, question, leaves, nearest, labels
         self._levels = question.place(nearest)

@@ -2,10 +2,7 @@
 
 import datetime
 import math
-import numbers
-import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -14,13 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, fold, suggestion
-from suffice.samples.spellings import date_layout, read_date
 from suffice.space.conditions import quote_value
 from suffice.space.features import Floats
+from suffice.tables.spellings import date_layout, read_date
 from suffice.tables.table import Table, default_names, read_frame, unique_names
+from suffice.tables.types import is_date
 from suffice.tables.values import is_missing, parse_number, plain
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?")
 _DAY = 86_400e6
 
 
@@ -153,7 +150,7 @@ class Dates(Numbers):
         return next((start for unit in (_DAY, 3600e6, 1e6) if (start := low + -low % unit) <= high), low)
 
     def _stamp(self, value: Any) -> Any:
-        if _is_date(value):
+        if is_date(value):
             return pd.Timestamp(value)
         if self._layout and isinstance(value, str) and (date := read_date(value, self._layout)):
             return pd.Timestamp(date)
@@ -164,12 +161,6 @@ class Dates(Numbers):
 
 
 Series: TypeAlias = Categories | Numbers
-
-
-def _is_date(value: Any) -> bool:
-    return (
-        bool(_ISO_DATE.fullmatch(value)) if isinstance(value, str) else isinstance(value, datetime.date | np.datetime64)
-    )
 
 
 def _factorize(name: str, cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[Any]]:
@@ -190,24 +181,20 @@ def in_order(values: Sequence[Any]) -> list[Any]:
     return sorted(values, key=lambda value: (0, value, "") if isinstance(value, int | float) else (1, 0, str(value)))
 
 
-def read_column(name: str, cells: NDArray[Any], categorical: bool) -> Series:
+def read_column(table: Table, key: str, name: str, categorical: bool = False) -> Series:
     """Text and 0/1 are categories, as is whatever is declared so. Other numbers and dates are ordered."""
-    kind = cells.dtype.kind
-    fits = kind == "f" or (kind in "iu" and max(-int(cells.min()), int(cells.max())) <= 2**53)
-    if fits and not categorical and ((cells < 0) | (cells > 0) & (cells != 1)).any():
-        return Numbers(name, whole=kind != "f")
-    distinct = _factorize(name, cells)[1]
-    if distinct and not categorical:
-        if all(map(_is_date, distinct)):
-            return Dates(name, distinct)
-        if layout := date_layout(name, distinct):
-            return Dates(name, distinct, layout)
+    cells, own = table.columns[key], table.types[key]
+    if own.kind == "number" and not categorical:
+        values = Numbers(name, own.whole).codes(cells)
         # A float would merge whole numbers that are too long, so those stay categories.
-        if not {0, 1}.issuperset(distinct) and all(
-            abs(value) <= 2**53 if isinstance(value, int) else isinstance(value, numbers.Real | Decimal)
-            for value in distinct
-        ):
-            return Numbers(name, whole=all(isinstance(value, int) for value in distinct))
+        long = any(type(value) is int and abs(value) > 2**53 for value in cells[np.abs(values) >= 2**53].tolist())
+        if not long and ((values < 0) | (values > 0) & (values != 1)).any():
+            return Numbers(name, own.whole)
+    distinct = _factorize(name, cells)[1]
+    if distinct and not categorical and own.kind == "date":
+        return Dates(name, distinct)
+    if not categorical and (layout := date_layout(name, distinct)):
+        return Dates(name, distinct, layout)
     figures = {value for value in distinct if isinstance(value, int | float)}
     for value in distinct if figures else ():
         if isinstance(value, str) and parse_number(value) in figures:
@@ -225,7 +212,7 @@ def read_columns(table: Table, categorical: Sequence[str] = ()) -> tuple[list[Se
         raise RowError("The table is empty: it has no rows." if table.columns else "The table is empty.")
     columns, codes = [], np.empty((len(table.columns), len(table)))
     for position, (shown, (name, cells)) in enumerate(zip(column_names(table), table.columns.items(), strict=True)):
-        columns.append(read_column(shown, cells, name in table.categories or shown in categorical))
+        columns.append(read_column(table, name, shown, name in table.categories or shown in categorical))
         codes[position] = columns[-1].codes(cells)
     return columns, codes
 

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from suffice.results.examples import Example, differences
 from suffice.samples.bitsets import members
-from suffice.samples.lattice import Question
+from suffice.samples.lattice import Lattice
 from suffice.samples.sample import meets
 
 
-def by_nearness(question: Question, rows: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+def by_nearness(question: Lattice, rows: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Some rows, and for each used column whether they differ there.
 
     They go by how many columns differ, then by the sum of each number's change over its range.
@@ -27,13 +27,13 @@ def by_nearness(question: Question, rows: int) -> tuple[NDArray[np.intp], NDArra
     return numbers[order], differs[:, order]
 
 
-def nearest(question: Question, rows: int) -> Example:
+def nearest(question: Lattice, rows: int) -> Example:
     """The nearest of some rows, which is one of the sample's if any is."""
     real = rows & question.sample.feasible or rows & question.hunted
     return example(question, int(by_nearness(question, real or rows)[0][0]))
 
 
-def example(question: Question, row: int) -> Example:
+def example(question: Lattice, row: int) -> Example:
     sample, (columns, point, _) = question.sample, question.subject
     codes = question.codes(np.array([row]))[:, 0]
     values = {column.name: column.decode(code) for column, code in zip(columns, codes.tolist(), strict=True)}

@@ -35,8 +35,8 @@ from suffice.samples.changes import minimal_changes
 from suffice.samples.coherence import Tree
 from suffice.samples.columns import Numbers, aligned, one_row, positions
 from suffice.samples.hunting import Hunter
-from suffice.samples.kinds import Progress, settled
-from suffice.samples.lattice import Question
+from suffice.samples.kinds import BestBox, settled
+from suffice.samples.lattice import Lattice
 from suffice.samples.precisions import HeldOut, counted_precision
 from suffice.samples.sample import Sample, Subject, numbered, within
 from suffice.space.conditions import quote_name
@@ -139,7 +139,7 @@ class SampleExplainer:
             smallest: Whether to find the reason of this kind with the fewest features.
             order: Columns to try deleting first, from the whole row, in place of the search for coverage.
             widen: Whether bounds go as far as the sample and the grid allow, or only as far as the rows covered.
-            largest: Whether to find the reason that covers most rows. Cut short, it gives a bound.
+            largest: Whether to find the reason that covers most rows. Threshold short, it gives a bound.
             hunt: How many new rows the function may be asked about, in search of counterexamples.
         """
         hunt = whole_number("hunt", hunt, 0)
@@ -152,9 +152,9 @@ class SampleExplainer:
         deletions = None if order is None else [*positions(self._sample.names, order), *self._sample.used]
         hunter = Hunter(question, self._black_box, hunt) if hunt and self._black_box else None
 
-        def start() -> Progress:
+        def start() -> BestBox:
             bound = question.friends.bit_count() if largest else None
-            return Progress([0] * len(question.tops), most_rows=bound, fewest_columns=0 if smallest else None)
+            return BestBox([0] * len(question.tops), most_rows=bound, fewest_columns=0 if smallest else None)
 
         progress, stopped = start(), None
         try:
@@ -389,9 +389,9 @@ class SampleExplainer:
         prediction: Hashable | None,
         time_limit: float | None,
         limits: Mapping[tuple[int, int], float] | None = None,
-    ) -> Question:
+    ) -> Lattice:
         seconds, subject = read_seconds(time_limit), self._sample.read(row)
-        return Question(self._sample, subject, self._label(subject, prediction), seconds, limits)
+        return Lattice(self._sample, subject, self._label(subject, prediction), seconds, limits)
 
     def _setting(
         self,
@@ -441,7 +441,7 @@ class SampleExplainer:
 
     def _contrast(
         self, row: Any, to: Any, fixed: Iterable[str], prediction: Hashable | None, time_limit: float | None
-    ) -> tuple[Question, int, Scope]:
+    ) -> tuple[Lattice, int, Scope]:
         """The question, the rows that may answer it, and those in words."""
         sample, held = self._sample, positions(self._sample.names, fixed)
         question = self._question(row, prediction, time_limit)

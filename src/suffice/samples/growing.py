@@ -21,7 +21,7 @@ _HOLES = 2  # conditions of the best greedy rule that are chosen again
 Score = Callable[[Floats, Floats], Floats]
 
 
-class Tally:
+class Gains:
     """Counts, for every level of every side, the rows that it admits."""
 
     def __init__(self, tops: Sequence[int]) -> None:
@@ -81,7 +81,7 @@ def _costliest(rows: Rows, box: Box) -> list[int]:
 
 def _tighten(rows: Rows, start: Box, score: Score, pool: Callable[[int], Levels]) -> Box:
     """Takes the condition with the best score, again and again, until the box suffices."""
-    box, tally = start.copy(), Tally(rows.tops)
+    box, tally = start.copy(), Gains(rows.tops)
     friends, rivals = rows.cover(box, rows.friends), rows.cover(box, rows.rivals)
     while rivals:
         rows.tick()

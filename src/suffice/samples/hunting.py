@@ -5,7 +5,7 @@ import numpy as np
 from suffice.results.reason import Hunt
 from suffice.samples.bitsets import members
 from suffice.samples.blackbox import BlackBox
-from suffice.samples.lattice import Box, Question
+from suffice.samples.lattice import Box, Lattice
 from suffice.space.features import Floats
 
 _ROUNDS = 16  # a budget is spent in about this many batches, so that a corrected reason is tested too
@@ -14,7 +14,7 @@ _DRAWS = 8  # draws in a row that may bring nothing new before the hunt ends
 
 
 class Hunter:
-    def __init__(self, question: Question, black_box: BlackBox, budget: int) -> None:
+    def __init__(self, question: Lattice, black_box: BlackBox, budget: int) -> None:
         self._question, self._black_box, self._budget = question, black_box, budget
         self._random = np.random.default_rng(0)
         self._seen: set[bytes] = set()

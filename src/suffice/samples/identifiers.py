@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from suffice.samples.columns import Categories, Dates, Series
-from suffice.samples.spellings import refuse_lookalike
 from suffice.space.features import Floats
+from suffice.tables.spellings import refuse_lookalike
 
 _TELLING = re.compile(
     r"(?:.* )?(?:id|uuid|guid|key|index|idx|ref|serial|row)|id .*|unnamed \d+|column 1|(?:full )?name|"

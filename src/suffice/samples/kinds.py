@@ -13,7 +13,7 @@ from suffice.reasoning.kinds import Kind
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.samples.branching import Largest, between, primes
 from suffice.samples.growing import broader, closure, greedy, others, plainest, shrink
-from suffice.samples.lattice import Box, Question, Refuted
+from suffice.samples.lattice import Box, Lattice, Refuted
 from suffice.space.features import bits
 
 _Given = ParamSpec("_Given")
@@ -21,7 +21,7 @@ _Answer = TypeVar("_Answer")
 
 
 @dataclass
-class Progress:
+class BestBox:
     """The best sufficient box so far, and what is proved of it. It is valid whenever a search stops."""
 
     box: Box
@@ -30,7 +30,7 @@ class Progress:
     most_rows: int | None = None  # when the largest was sought: no sufficient box covers more
     fewest_columns: int | None = None  # when the smallest was sought: no reason of its kind has fewer
 
-    def accept(self, question: Question, box: Box, minimal: bool = False, maximal: bool = False) -> None:
+    def accept(self, question: Lattice, box: Box, minimal: bool = False, maximal: bool = False) -> None:
         question.confirm(box)
         self.box, self.minimal, self.maximal = box, minimal, maximal
 
@@ -44,7 +44,7 @@ def settled(search: Callable[_Given, _Answer], *arguments: _Given.args, **named:
             continue
 
 
-def find(question: Question, kind: Kind, progress: Progress, order: Sequence[int] | None) -> None:
+def find(question: Lattice, kind: Kind, progress: BestBox, order: Sequence[int] | None) -> None:
     """A minimal reason that covers many rows, or with an `order` of columns, the one that deletion leaves."""
     question.tick()
     if order is None:
@@ -56,7 +56,7 @@ def find(question: Question, kind: Kind, progress: Progress, order: Sequence[int
         prefer(question, progress, progress.box, order)
 
 
-def prefer(question: Question, progress: Progress, box: Box, order: Sequence[int] | None = None) -> None:
+def prefer(question: Lattice, progress: BestBox, box: Box, order: Sequence[int] | None = None) -> None:
     """Turns a sufficient box into a minimal one of maximal coverage."""
     start = closure(question, box)
     closed = [start, *broader(question, start)][-1]
@@ -70,7 +70,7 @@ def prefer(question: Question, progress: Progress, box: Box, order: Sequence[int
     progress.accept(question, shortest, minimal=True, maximal=True)
 
 
-def find_largest(question: Question, progress: Progress) -> None:
+def find_largest(question: Lattice, progress: BestBox) -> None:
     """Improves a preferred reason until none covers more rows."""
     search = Largest(question)
     try:
@@ -81,7 +81,7 @@ def find_largest(question: Question, progress: Progress) -> None:
     prefer(question, progress, progress.box)
 
 
-def find_smallest(question: Question, kind: Kind, progress: Progress) -> None:
+def find_smallest(question: Lattice, kind: Kind, progress: BestBox) -> None:
     """Improves a reason until none of its kind has fewer columns."""
     columns = [side.column for side in question.sides]
 
@@ -113,7 +113,7 @@ def find_smallest(question: Question, kind: Kind, progress: Progress) -> None:
         progress.fewest_columns = size + 1
 
 
-def narrow(question: Question, progress: Progress) -> None:
+def narrow(question: Lattice, progress: BestBox) -> None:
     """Pulls each bound in to the rows that the reason covers, and drops any condition that this makes needless."""
     closed, box = closure(question, progress.box), progress.box.copy()
     for side in question.held(box):
@@ -123,11 +123,11 @@ def narrow(question: Question, progress: Progress) -> None:
     progress.accept(question, box, progress.minimal, progress.maximal)
 
 
-def support(question: Question, box: Box) -> int:
+def support(question: Lattice, box: Box) -> int:
     return question.cover(box, question.friends).bit_count()
 
 
-def wider(question: Question, box: Box) -> Box | None:
+def wider(question: Lattice, box: Box) -> Box | None:
     """A sufficient box that covers strictly more rows, if there is one."""
     found = next(broader(question, closure(question, box)), None)
     if found is not None:
@@ -135,7 +135,7 @@ def wider(question: Question, box: Box) -> Box | None:
     return found
 
 
-def every(question: Question, kind: Kind) -> Iterator[Progress]:
+def every(question: Lattice, kind: Kind) -> Iterator[BestBox]:
     """Each reason of a kind once, starting with the one that `find` gives. For pcpi, one a coverage."""
     seen: set[object] = set()
     while True:
@@ -152,15 +152,15 @@ def every(question: Question, kind: Kind) -> Iterator[Progress]:
             continue
 
 
-def _every(question: Question, kind: Kind) -> Iterator[Progress]:
+def _every(question: Lattice, kind: Kind) -> Iterator[BestBox]:
     floor = [0] * len(question.tops)
-    first = Progress(floor)
+    first = BestBox(floor)
     find(question, kind, first, None)
     yield first
     if not kind.maximal:
         for box in primes(question, question.tops, floor) if kind.minimal else between(question, floor):
             question.confirm(box)
-            yield Progress(box, minimal=kind.minimal)
+            yield BestBox(box, minimal=kind.minimal)
         return
     # Every sufficient box grows into a maximal coverage. One that lies within a known coverage is not needed.
     known = np.array([closure(question, first.box)])
@@ -174,10 +174,10 @@ def _every(question: Question, kind: Kind) -> Iterator[Progress]:
         if kind.name != "pcpi":
             for box in primes(question, question.tops, closed) if kind.minimal else between(question, closed):
                 question.confirm(box)
-                yield Progress(box, minimal=kind.minimal, maximal=True)
+                yield BestBox(box, minimal=kind.minimal, maximal=True)
         if (start := next(rest, None)) is None:
             return
-        progress = Progress(floor)
+        progress = BestBox(floor)
         prefer(question, progress, start)
         known = np.vstack([known, closure(question, progress.box)])
         yield progress
@@ -190,7 +190,7 @@ class Verdict:
     better: Box | None = None
 
 
-def judge(question: Question, kind: Kind, box: Box) -> Verdict:
+def judge(question: Lattice, kind: Kind, box: Box) -> Verdict:
     """Whether exactly these conditions are a reason of this kind."""
     question.tick()
     if not question.suffices(box):
@@ -206,7 +206,7 @@ def judge(question: Question, kind: Kind, box: Box) -> Verdict:
     return Verdict(box)
 
 
-def judge_columns(question: Question, kind: Kind, columns: Sequence[int]) -> Verdict:
+def judge_columns(question: Lattice, kind: Kind, columns: Sequence[int]) -> Verdict:
     """Whether the row's categories in these columns, with some bounds on their numbers, are a reason of this kind."""
     tightest = question.box(columns)
     numbers = [side for side, (column, sign, _) in enumerate(question.sides) if sign and column in columns]
@@ -215,7 +215,7 @@ def judge_columns(question: Question, kind: Kind, columns: Sequence[int]) -> Ver
     question.confirm(tightest)
     if not numbers and question.columns(tightest) == sorted(columns):
         return judge(question, kind, tightest)
-    usual = Progress(tightest)
+    usual = BestBox(tightest)
     find(question, kind, usual, None)
     if question.columns(usual.box) == sorted(columns):
         return Verdict(usual.box)
@@ -231,9 +231,9 @@ def judge_columns(question: Question, kind: Kind, columns: Sequence[int]) -> Ver
     return min(verdicts, key=lambda verdict: verdict.flaw != "redundant")
 
 
-def improved(question: Question, kind: Kind, box: Box) -> tuple[Progress, str | None]:
+def improved(question: Lattice, kind: Kind, box: Box) -> tuple[BestBox, str | None]:
     """A sufficient box as a reason of this kind, and what stopped that, if anything did."""
-    progress = Progress(box)
+    progress = BestBox(box)
 
     def search() -> None:
         progress.accept(question, shrink(question, box, ()), minimal=True)
@@ -247,5 +247,5 @@ def improved(question: Question, kind: Kind, box: Box) -> tuple[Progress, str | 
     return progress, None
 
 
-def _sides(question: Question, order: Sequence[int]) -> list[int]:
+def _sides(question: Lattice, order: Sequence[int]) -> list[int]:
     return [side for column in dict.fromkeys(order) for side, own in enumerate(question.sides) if own.column == column]

@@ -99,7 +99,7 @@ class Part(Rows):
         return pack(self._levels[:, side] <= level)
 
 
-class Question(Rows):
+class Lattice(Rows):
     """The whole sample seen from one row, and any rivals found beyond it. Those are numbered after its rows."""
 
     def __init__(

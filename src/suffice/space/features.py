@@ -292,11 +292,11 @@ class Choice:
 
     @cached_property
     def _folded(self) -> frozenset[object]:
-        return frozenset([*map(fold, self.values), *map(_as_single, self.values)])
+        return frozenset([*map(fold, self.values), *map(_likeness, self.values)])
 
     def resembles(self, value: object) -> bool:
         """Whether a value reads like a listed one. It may be a slip, and CatBoost takes 2 and "2" for the same."""
-        return fold(value) in self._folded or _as_single(value) in self._folded
+        return fold(value) in self._folded or _likeness(value) in self._folded
 
     def mask(self, values: Iterable[Hashable]) -> int:
         return sum({1 << self.spelt[value] for value in values if value in self.spelt})
@@ -361,10 +361,12 @@ class Choice:
 Feature: TypeAlias = Number | Choice
 
 
-def _as_single(value: object) -> object:
-    """What a fraction has in common with the same one in the other width of float."""
+def _likeness(value: object) -> object:
+    """What a number has in common with the same one in another type: as text, as a flag, or as float32."""
     number = plain(value)
-    return float(np.float32(number)) if isinstance(number, float) and 0 < number % 1 < 1 else fold(value)
+    if not isinstance(number, bool | float) or not math.isfinite(number):
+        return fold(value)
+    return float(np.float32(number)) if number % 1 else str(int(number))
 
 
 def _missing_refused(name: str) -> RowError:

@@ -24,6 +24,7 @@ from suffice.tables.table import (
     is_sparse,
     read_frame,
     unique_names,
+    with_gaps,
 )
 from suffice.tables.values import plain
 
@@ -114,6 +115,7 @@ class Space:
     def table(self, frame: Any) -> Table:
         """A user's rows as the model takes them. Refuses an array that its library would read in another way."""
         self._refuse_codes(frame)
+        self._refuse_sparse_types(frame)
         table = read_frame(frame)
         if self.absent == "zero" or (table.sparse is None and self.absent != "zero is missing"):
             return table
@@ -134,12 +136,11 @@ class Space:
                     "Call eliminate_zeros(), or use dense arrays with NaN for what is left out."
                 )
             return table
-        stored, cells = table.sparse.tocoo(), np.full(table.sparse.shape, np.nan)
-        cells[stored.row, stored.col] = table.sparse.toarray()[stored.row, stored.col]
-        return read_frame(cells)
+        return with_gaps(table)
 
     def read(self, row: Any) -> Row:
         """Reads a Series, dict, sequence or one-row frame, refusing values outside the space."""
+        self._refuse_sparse_types(row)
         if is_sparse(row):
             row = self.table(row)
         elif self.absent == "zero is missing" and (isinstance(row, np.ndarray) or hasattr(row, "columns")):
@@ -340,6 +341,13 @@ class Space:
                     f"float32, which makes it {float(np.float32(value)):.0f}, on the other side of a split. "
                     "Give that number instead, or use floats both here and in predict."
                 )
+
+    def _refuse_sparse_types(self, rows: Any) -> None:
+        """Transformers make a sparse matrix of a pandas frame whose columns all have a sparse type."""
+        if self.absent == "refused" and hasattr(rows, "iloc") and hasattr(rows, "sparse"):
+            raise RowError(
+                "A pipeline may treat sparse columns differently. Convert them with .sparse.to_dense() or .to_coo()."
+            )
 
     def _refuse_codes(self, rows: Any) -> None:
         if self._coded and isinstance(rows, np.ndarray) and rows.dtype != object:

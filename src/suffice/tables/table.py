@@ -4,16 +4,19 @@ import sys
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, first_line
+from suffice.tables.types import ColumnType, column_type
 
 # Forms: ways to hold the same values that scikit-learn's transformers tell apart: of numbers, and of missing text.
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
 NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
+Columns: TypeAlias = Sequence[NDArray[Any]]  # raw values, one array for each of a model's columns
 MAX_DENSE = 200_000_000
 
 
@@ -37,6 +40,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    @cached_property
+    def types(self) -> Mapping[str, ColumnType]:
+        return {name: column_type(cells) for name, cells in self.columns.items()}
 
     def keys_for(self, names: Sequence[str]) -> Sequence[str]:
         """What it calls each of some features, which it holds by name or else by position."""
@@ -153,3 +160,12 @@ def _read_pandas(frame: Any) -> Table:
 
 def _source(frame: Any, forms: Mapping[str, frozenset[str]]) -> Any:
     return frame if any(own & {SINGLE, NULLABLE} for own in forms.values()) else None
+
+
+def with_gaps(table: Table) -> Table:
+    """A table in which what its sparse matrix leaves out is missing, and not zero."""
+    if table.sparse is None:
+        return table
+    stored, cells = table.sparse.tocoo(), np.full(table.sparse.shape, np.nan)
+    cells[stored.row, stored.col] = table.sparse.toarray()[stored.row, stored.col]
+    return read_frame(cells)

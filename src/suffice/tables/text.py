@@ -25,7 +25,7 @@ class Hint:
     kind: str = "any"  # or "number", or "category"
     categories: tuple[Hashable, ...] = ()
     fractions: bool = False  # whether it is known not to be of a whole type, however it was saved
-    typical: float = 0.0  # the size of the values at which the model splits it, if it does
+    typical: float = 0.0  # the size of its values, as far as the model or the data shows it
 
 
 @dataclass
@@ -64,9 +64,9 @@ class Types:
         for name, cells in table.columns.items():
             seen = self._seen[name]
             for cell in () if self._categories(name) else dict.fromkeys(cells):
-                if isinstance(cell, Stored) or is_absent(cell):
+                if is_absent(cell):
                     continue
-                if cell.isdecimal():
+                if isinstance(cell, Stored) or cell.isdecimal():
                     if cell.strip("0"):
                         seen.units.setdefault("", cell)
                     continue
@@ -133,7 +133,7 @@ class Types:
             doubt = f"holds both {shown[0]!r} and {shown[1]!r}, which are in different units. Use one."
         elif "%" in seen.units and hint is not None and hint.typical > max(1, seen.greatest_share):
             doubt = (
-                f"holds {shown[0]!r}, which is read as hundredths, but the model splits it near {hint.typical:.3g}. "
+                f"holds {shown[0]!r}, which is read as hundredths, but its usual values are near {hint.typical:.3g}. "
                 "Save it as the numbers that the model was fitted on, without the sign."
             )
         else:

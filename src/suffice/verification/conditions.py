@@ -9,7 +9,7 @@ from typing import Any
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Statement
 from suffice.errors import ConstraintError
-from suffice.runs.files import Record
+from suffice.runs.records import Record
 from suffice.space.conditions import quote_value
 from suffice.verification.domains import holds
 

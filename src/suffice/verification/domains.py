@@ -19,7 +19,7 @@ from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Is, Line, Member, Statement
 from suffice.errors import RowError
 from suffice.models.model import Model
-from suffice.models.rules import RuleModel, _holds
+from suffice.models.rules import _holds
 from suffice.space import Column
 from suffice.tables.values import spelling
 
@@ -36,7 +36,7 @@ def holds(statement: Statement, row: Values) -> bool:
 
 
 @dataclass(frozen=True)
-class Pieces:
+class Stretches:
     """Some of a column's values, in rising order with the missing one last."""
 
     values: NDArray[Any]  # one value of each piece
@@ -53,8 +53,8 @@ class Pieces:
     def where(self, test: Callable[[Any], bool]) -> NDArray[np.bool_]:
         return np.array([test(value) for value in self.values.tolist()], dtype=bool)
 
-    def keep(self, mask: NDArray[np.bool_]) -> "Pieces":
-        return Pieces(self.values[mask], self.low[mask], self.high[mask])
+    def keep(self, mask: NDArray[np.bool_]) -> "Stretches":
+        return Stretches(self.values[mask], self.low[mask], self.high[mask])
 
 
 class Domains:
@@ -74,8 +74,7 @@ class Domains:
             for name, column in zip(self.names, columns, strict=True)
         }
         self._missing = missing
-        rules = model.lines if isinstance(model, RuleModel) else ()
-        self._atoms = [atom for line in (*lines, *rules) for atom in syntax.atoms(line.statement)]
+        self._atoms = [atom for line in (*lines, *model.lines) for atom in syntax.atoms(line.statement)]
         flags = {atom.name: None for atom in self._atoms if isinstance(atom, Is) and atom.what == "true"}
         statements = [*(Member(name, (0, 1), True) for name in flags), *(line.statement for line in lines)]
         scoped = [(statement, syntax.names(statement)) for statement in statements]
@@ -123,7 +122,7 @@ class Domains:
     def obeys(self, row: Values) -> bool:
         return all(check(*(row[name] for name in scope)) for scope, check in self._checks)
 
-    def pieces(self, name: str, marks: Iterable[float] = (), more: Iterable[Statement] = ()) -> Pieces:
+    def pieces(self, name: str, marks: Iterable[float] = (), more: Iterable[Statement] = ()) -> Stretches:
         """What a column may hold on its own. `marks`, and the numbers in `more`, become pieces by themselves."""
         listed, extra = self.listed[name], [atom for statement in more for atom in syntax.atoms(statement)]
         if listed is None:
@@ -135,7 +134,7 @@ class Domains:
             numeric = all(isinstance(value, int | float) for value in values)
             values = sorted(values) if numeric else values
             low = high = np.array(values if numeric else [math.nan] * len(values), dtype=float)
-        every = Pieces(np.array([*values, None], dtype=object), np.append(low, math.nan), np.append(high, math.nan))
+        every = Stretches(np.array([*values, None], dtype=object), np.append(low, math.nan), np.append(high, math.nan))
         own = self._own[name]
         return every.keep(every.where(lambda v: self.accepts(name, v) and all(holds(s, {name: v}) for s in own)))
 
@@ -155,7 +154,7 @@ class Domains:
     def predict(self, rows: Sequence[Values]) -> list[int]:
         with warnings.catch_warnings(action="ignore"):
             columns = [self.raw(name, [row[name] for row in rows]) for name in self.inputs]
-            return self.model.predict(columns).tolist() if rows else []
+            return self.model.library.predict(columns).tolist() if rows else []
 
     def raw(self, name: str, values: Iterable[Any]) -> NDArray[Any]:
         """Values as a model's functions take them."""

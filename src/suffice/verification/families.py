@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
-from suffice.models.binarised import BinarisedModel
+from suffice.models.binarised import Binarised
 from suffice.models.model import Model
-from suffice.models.networks import NetworkModel
-from suffice.models.rules import RuleModel
-from suffice.models.trees import TreeModel
+from suffice.models.networks import Network
+from suffice.models.rules import RuleList
+from suffice.models.trees import Trees
 from suffice.verification.program import ONE, TAME, Sum, Unknown, negated, total
 
 NETWORK_TOLERANCE = 1e-6  # of the range that the gap between two scores can have
@@ -34,18 +34,15 @@ class Threat:
 
 
 def threats(model: Model, unknown: Unknown, label: int) -> list[Threat]:
-    if isinstance(model, TreeModel):
-        return list(_trees(model, unknown, label))
-    if isinstance(model, RuleModel):
-        return [_rules(model, unknown, label)]
-    if isinstance(model, BinarisedModel):
-        return list(_binarised(model, unknown, label))
-    if isinstance(model, NetworkModel):
-        return list(_network(model, unknown, label))
-    raise Undecided("there is no second encoding of this family of models")
+    score = model.contest
+    if isinstance(score, Trees):
+        return list(_trees(model, score, unknown, label))
+    if isinstance(score, Network):
+        return list(_network(model, score, unknown, label))
+    return [_rules(score, unknown, label)] if isinstance(score, RuleList) else list(_binarised(score, unknown, label))
 
 
-def _rules(model: RuleModel, unknown: Unknown, label: int) -> Threat:
+def _rules(model: RuleList, unknown: Unknown, label: int) -> Threat:
     program, undecided, others = unknown.program, ONE, []
     for position, outcome in enumerate(model.outcomes):
         fires = unknown.truth(model.lines[position].statement) if position < len(model.lines) else ONE
@@ -55,9 +52,9 @@ def _rules(model: RuleModel, unknown: Unknown, label: int) -> Threat:
     return Threat(total(*others), 0.5)
 
 
-def _trees(model: TreeModel, unknown: Unknown, label: int) -> Iterator[Threat]:
+def _trees(model: Model, trees: Trees, unknown: Unknown, label: int) -> Iterator[Threat]:
     """One unit flows from each root to a leaf, and only along the branches that the row takes."""
-    nodes, arithmetic, program = model.nodes, model.arithmetic, unknown.program
+    nodes, band, program = trees.nodes, model.decision.band, unknown.program
     names = [unknown.domains.inputs[source.column] for source in model.inputs]
     seen = [
         np.asarray(source.encode(unknown.domains.raw(name, unknown.pieces[name].values)), dtype=float)
@@ -75,8 +72,8 @@ def _trees(model: TreeModel, unknown: Unknown, label: int) -> Iterator[Threat]:
 
     flows: list[Sum] = []
     gains: list[NDArray[np.float64]] = []  # what each leaf adds to each class
-    size = np.abs(np.array(arithmetic.base, dtype=float))
-    for root, first in zip(model.roots.tolist(), model.outputs.tolist(), strict=True):
+    size = np.abs(np.array(trees.base, dtype=float))
+    for root, first in zip(trees.roots.tolist(), trees.outputs.tolist(), strict=True):
         start = len(gains)
         waiting: list[tuple[int, Sum, dict[str, NDArray[np.bool_]]]] = [(root, ONE, {})]
         while waiting:
@@ -101,23 +98,23 @@ def _trees(model: TreeModel, unknown: Unknown, label: int) -> Iterator[Threat]:
                 program.at_most(branch, unknown.among(name, mask))
                 waiting.append((child, branch, narrowed | {name: mask}))
         size += np.abs(gains[start:]).max(axis=0)
-    table, base = np.array(gains), arithmetic.base
+    table, base = np.array(gains), trees.base
     on_grid = all((part * _GRID == np.round(part * _GRID)).all() for part in (table, np.array(base)))
-    exact = on_grid and size.max() * _GRID < 2**22 and not arithmetic.band
+    exact = on_grid and size.max() * _GRID < 2**22 and not band
     for rival in range(len(base)):
         if rival != label:
             leads = (table[:, rival] - table[:, label]).tolist()
             lead = total((base[rival] - base[label], ONE), *zip(leads, flows, strict=True))
             # Each addition rounds once. On the grid none does, and a tie goes to the first class.
-            unit = 2.0**-23 if arithmetic.single else 2.0**-52
-            rounding = (len(model.roots) + 2) * unit * (size[rival] + size[label])
-            least = -rounding - arithmetic.band * arithmetic.divisor - 1e-6
+            unit = 2.0**-23 if trees.single else 2.0**-52
+            rounding = (len(trees.roots) + 2) * unit * (size[rival] + size[label])
+            least = -rounding - band * trees.divisor - 1e-6
             if exact:
                 least = (0.5 if rival > label else -0.5) / _GRID
             yield Threat(lead, least, lambda: [flow for flow in flows if program.value(flow) > 0.5])
 
 
-def _binarised(model: BinarisedModel, unknown: Unknown, label: int) -> Iterator[Threat]:
+def _binarised(model: Binarised, unknown: Unknown, label: int) -> Iterator[Threat]:
     program = unknown.program
     active = [unknown.among(name, unknown.pieces[name].values == 1) for name in unknown.domains.inputs]
     for depth, (weights, biases) in enumerate(model.layers, 1):
@@ -142,7 +139,7 @@ def _binarised(model: BinarisedModel, unknown: Unknown, label: int) -> Iterator[
             yield Threat(total((1, sums[rival]), (-1, sums[label])), need - 0.5)
 
 
-def _network(model: NetworkModel, unknown: Unknown, label: int) -> Iterator[Threat]:
+def _network(model: Model, network: Network, unknown: Unknown, label: int) -> Iterator[Threat]:
     """Each ReLU that may be on or off gets a 0/1 variable, with bounds by interval arithmetic."""
     program, units, ranges = unknown.program, [], []
     for source in model.inputs:
@@ -155,14 +152,14 @@ def _network(model: NetworkModel, unknown: Unknown, label: int) -> Iterator[Thre
         units.append(unknown.affine(name, *ends.tolist()))
         ranges.append((ends.min(), ends.max()))
     low, high = np.array(ranges).T
-    for depth, (weights, biases) in enumerate(model.layers, 1):
-        if depth == len(model.layers):
+    for depth, (weights, biases) in enumerate(network.layers, 1):
+        if depth == len(network.layers):
             weights, biases = weights - weights[label], biases - biases[label]
         rows = zip(weights.tolist(), biases.tolist(), strict=True)
         units = [total((bias, ONE), *zip(row, units, strict=True)) for row, bias in rows]
         up, down = np.maximum(weights, 0), np.minimum(weights, 0)
         low, high = up @ low + down @ high + biases, up @ high + down @ low + biases
-        if depth == len(model.layers):
+        if depth == len(network.layers):
             break
         for position, amount in enumerate(units):
             if high[position] <= 0:

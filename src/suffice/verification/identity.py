@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.models.loading import load
-from suffice.models.model import Model, Options
+from suffice.importers.options import Options
+from suffice.importers.registry import load
+from suffice.models.model import Model
 from suffice.runs import digests
-from suffice.runs.files import Record
+from suffice.runs.records import Record
 from suffice.tables.table import NULLABLE, TEXT, Table
 from suffice.tables.values import to_json
 
@@ -21,7 +22,11 @@ from suffice.tables.values import to_json
 def same_model(model: Any, run: Record, allow_pickle: bool) -> Model:
     """Loads a model, and refuses any but the one that a run used."""
     # Some saved models do not hold their categories, and the run states those that it was given.
-    listed = {own["name"]: tuple(own["values"]) for own in run["features"] if own.get("type") == "category"}
+    listed = {
+        own["name"]: tuple(own.get("categories", own["values"]))
+        for own in run["features"]
+        if own.get("type") == "category"
+    }
     forms = {own["name"]: frozenset([NULLABLE if own.get("nullable") else TEXT]) for own in run["features"]}
     data = Table({own["name"]: _stand_in(own) for own in run["features"]}, True, listed, forms=forms)
     absent = math.nan if run.get("missing_value") is None else float(run["missing_value"])
@@ -38,7 +43,7 @@ def same_model(model: Any, run: Record, allow_pickle: bool) -> Model:
     fits &= not loaded.named or names == [column.name for column in loaded.columns]
     if not (same and fits):
         raise ModelError(f"These results are of another model ({stated['title']}): the hashes differ.")
-    return loaded
+    return replace(loaded, title=f"{loaded.title} (every round, not only the best)") if rounds == "all" else loaded
 
 
 def _stand_in(feature: Record) -> NDArray[Any]:

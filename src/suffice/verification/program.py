@@ -1,8 +1,6 @@
 """A mixed-integer program for HiGHS, and an unknown row inside it."""
 
 import math
-import threading
-import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -13,7 +11,8 @@ from numpy.typing import NDArray
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Logic, Statement
 from suffice.errors import Undecided
-from suffice.verification.domains import Domains, Pieces, holds
+from suffice.solvers import highs
+from suffice.verification.domains import Domains, Stretches, holds
 
 Sum: TypeAlias = dict[int, float]  # a factor for each of some variables. Variable 0 is always 1.
 
@@ -35,7 +34,7 @@ def negated(truth: Sum) -> Sum:
     return total((1, ONE), (-1, truth))
 
 
-class Program:
+class ProofProgram:
     def __init__(self) -> None:
         self._variables = [(1.0, 1.0, False)]
         self._rows: list[tuple[Sum, float, float]] = []
@@ -79,8 +78,6 @@ class Program:
         """Whether `goal` can reach `least`. With `greatest`, it is then made as great as can be."""
         import highspy
 
-        if (seconds := deadline - time.monotonic()) <= 0:
-            raise Undecided
         rows = [*self._rows, (goal, least, math.inf)]
         low, high, whole = zip(*self._variables, strict=True)
         lp = highspy.HighsLp()
@@ -94,15 +91,12 @@ class Program:
         matrix.start_ = np.cumsum([0, *(len(amount) for amount, _, _ in rows)]).tolist()
         matrix.index_ = [variable for amount, _, _ in rows for variable in amount]
         matrix.value_ = [factor for amount, _, _ in rows for factor in amount.values()]
-        solver = highspy.Highs()
-        settings = {"output_flag": False, "time_limit": seconds, "small_matrix_value": 1e-12, "mip_rel_gap": 0.5}
+        settings = {"small_matrix_value": 1e-12, "mip_rel_gap": 0.5}
         settings |= {"mip_feasibility_tolerance": 1e-7 if not greatest else _TOLERANCE, "mip_heuristic_effort": 0.0}
-        for name, setting in settings.items():
-            solver.setOptionValue(name, setting)
+        solver = highs.new_solver(settings)
         if solver.passModel(lp) == highspy.HighsStatus.kError:
             raise Undecided("its numbers are beyond the solver's range")
-        _run(solver)
-        status = solver.getModelStatus()
+        status = highs.run(solver, deadline)
         if status == highspy.HighsModelStatus.kInfeasible:
             return False
         if solver.getInfo().primal_solution_status != highspy.kSolutionStatusFeasible:
@@ -110,20 +104,6 @@ class Program:
             raise Undecided("time ran out" if timed_out else f"the solver said {solver.modelStatusToString(status)!r}")
         self._solution = solver.getSolution().col_value
         return True
-
-
-def _run(solver: Any) -> None:
-    """Solves in a thread, so that Ctrl-C is heard. The library's own `startSolve` allows only one a process."""
-    solver.HandleUserInterrupt = True
-    thread = threading.Thread(target=solver.run, daemon=True)
-    thread.start()
-    try:
-        while thread.is_alive():
-            thread.join(0.1)
-    except KeyboardInterrupt:
-        solver.cancelSolve()
-        thread.join(0.5)
-        raise
 
 
 @dataclass(frozen=True)
@@ -140,8 +120,8 @@ class Unknown:
     A column has a 0/1 variable for each place where some test cuts it: whether it lies before that place.
     """
 
-    def __init__(self, domains: Domains, pieces: Mapping[str, Pieces]) -> None:
-        self.domains, self.pieces, self.program = domains, pieces, Program()
+    def __init__(self, domains: Domains, pieces: Mapping[str, Stretches]) -> None:
+        self.domains, self.pieces, self.program = domains, pieces, ProofProgram()
         self.relations: list[Relation] = []
         self.amounts: dict[str, list[Sum]] = {}  # how far above the start of each piece a number lies
         self._cuts: dict[str, dict[int, Sum]] = {name: {0: {}, len(own): ONE} for name, own in pieces.items()}

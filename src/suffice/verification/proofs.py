@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from suffice.errors import Undecided
-from suffice.models.networks import NetworkModel
-from suffice.verification import families, referee
+from suffice.verification import exact, families
 from suffice.verification.conditions import Allowance, StatedCondition
-from suffice.verification.domains import Domains, Pieces, Values
+from suffice.verification.domains import Domains, Stretches, Values
 from suffice.verification.program import TAME, Unknown, negated
 
-STRETCH = 100  # how many times their width beyond its bounds a linear model or a network is searched
+STRETCH = 100  # how many times their size beyond its bounds a linear model or a network is searched
 Test: TypeAlias = StatedCondition | Allowance
 Bounds: TypeAlias = Mapping[str, tuple[float, float]]
 
@@ -25,7 +24,7 @@ def counterexample(
         return found
     further = dict(pieces)
     for name, (low, high) in bounds.items():
-        reach = min(STRETCH * max(high - low, 1), TAME / 2)
+        reach = min(STRETCH * max(high - low, -low, high, 1), TAME / 2)
         further[name] = _pieces(space, name, tests.get(name), (low - reach, high + reach))
     if all(further[name].ends == pieces[name].ends for name in bounds):
         return None
@@ -33,13 +32,13 @@ def counterexample(
 
 
 def _search(
-    space: Domains, pieces: Mapping[str, Pieces], conditions: Mapping[str, Test], label: int, deadline: float
+    space: Domains, pieces: Mapping[str, Stretches], conditions: Mapping[str, Test], label: int, deadline: float
 ) -> Values | None:
     model = space.model
     if not all(pieces.values()):
         return None
     unknown = Unknown(space, pieces)
-    for name in space.names if isinstance(model, NetworkModel) else ():
+    for name in space.names if model.varies else ():
         own = pieces[name]
         if space.listed[name] is None and not (abs(own.low) > TAME).any() and not (abs(own.high) > TAME).any():
             unknown.spread(name)
@@ -53,7 +52,7 @@ def _search(
         while unknown.program.solve(threat.lead, threat.least, deadline, threat.greatest):
             row = {name: unknown.value(name) for name in space.names}
             if unknown.relations and not (space.allows(row) and space.predict([row]) != [label]):
-                related = referee.settle(unknown, deadline)
+                related = exact.settle(unknown, deadline)
                 if related is None:
                     continue
                 row |= related
@@ -66,7 +65,7 @@ def _search(
     return None
 
 
-def _pieces(space: Domains, name: str, condition: Test | None, bounds: tuple[float, float] | None) -> Pieces:
+def _pieces(space: Domains, name: str, condition: Test | None, bounds: tuple[float, float] | None) -> Stretches:
     """What a column may hold within its bounds, where it meets a condition in either of its forms."""
     low, high = bounds or (-math.inf, math.inf)
     marks = [*(bounds or ()), *(condition.marks if condition else ())]

@@ -11,18 +11,17 @@ from typing import Any
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
 from suffice.errors import RowError, SufficeError, Undecided, counted, listing, suggestion
-from suffice.models.networks import NetworkModel
 from suffice.runs import files, workers
-from suffice.runs.files import Record, finished
+from suffice.runs.records import Record, finished, proved
 from suffice.space.conditions import quote_name, quote_value
-from suffice.tables.table import Table, read_frame
+from suffice.tables.table import Table, read_frame, with_gaps
 from suffice.tables.values import is_missing, parse_number, to_json
-from suffice.verification.claims import Examiner
 from suffice.verification.conditions import Untrue
 from suffice.verification.families import NETWORK_TOLERANCE
 from suffice.verification.findings import Verification
 from suffice.verification.identity import same_model
 from suffice.verification.proofs import STRETCH
+from suffice.verification.verifier import Verifier
 
 _AND_IMPOSSIBLE = ", and any of their why-nots that is called impossible"
 _BATCH = 200  # rows whose evidence the library replays in one call
@@ -56,8 +55,8 @@ def verify(
         raise SufficeError(f"{path} is not a plain file, and the results are read twice.")
     run, records = files.read(path)
     with files.damage(path):
-        examiner = Examiner(same_model(model, run, allow_pickle), run, seconds)
-        found = Verification(_subject(path, examiner))
+        verifier = Verifier(same_model(model, run, allow_pickle), run, seconds)
+        found = Verification(_subject(path, verifier))
         if constraints is not None:
             given, stated = (
                 [line.statement for line in read_constraints(c)] for c in (constraints, run["constraints"])
@@ -65,20 +64,25 @@ def verify(
             if set(given) != set(stated):
                 found.faults.append((None, "the results were found under other constraints than those given"))
         if rows is not None:
-            _compare(read_frame(rows), examiner, files.read(path)[1], found)
+            _compare(
+                with_gaps(read_frame(rows)) if verifier.model.absent == "missing" else read_frame(rows),
+                verifier,
+                files.read(path)[1],
+                found,
+            )
         claims = {"that the rows in the file are those of your table"} if rows is None else set()
-        if rows is None and not examiner.model.named:
-            order = listing(quote_name(own["name"]) for own in run["features"][: len(examiner.model.columns)])
+        if rows is None and not verifier.model.named:
+            order = listing(quote_name(own["name"]) for own in run["features"][: len(verifier.model.columns)])
             claims.add(f"that the model, which has no column names, takes them in this order: {order}")
         narrowest: dict[str, tuple[float, float]] = {}
         expected = iter(range(run["rows"]["first"], run["rows"]["first"] + run["rows"]["count"]))
         in_turn, refused = True, []
         while batch := list(islice(records, _BATCH)):
             in_turn &= all(record["row"] == next(expected, None) for record in batch)
-            refused += _replay(examiner, batch, rows.faults if isinstance(rows, Table) else None, found)
+            refused += _replay(verifier, batch, rows.faults if isinstance(rows, Table) else None, found)
             claims.update(claim for record in batch if "error" not in record for claim in _beyond(record))
             for record in batch:
-                for name, (low, high) in examiner.bounds(record).items():
+                for name, (low, high) in verifier.bounds(record).items():
                     known_low, known_high = narrowest.get(name, (low, high))
                     narrowest[name] = max(low, known_low), min(high, known_high)
         if refused:
@@ -91,7 +95,7 @@ def verify(
         reasons = (record for record in files.read(path)[1] if "error" not in record)
         wanted = (record for position, record in enumerate(reasons) if position in chosen)
         known = set(found.faults)
-        proofs = workers.in_order(_prove, examiner, wanted, count, n_jobs)
+        proofs = workers.in_order(_prove, verifier, wanted, count, n_jobs)
         for row, verdict, cause in workers.tracked(proofs, count, "Proving", None):
             if verdict is None:
                 found.undecided.append((row, cause))
@@ -100,34 +104,36 @@ def verify(
                 found.checked["impossible"] += cause == "impossible"
             elif (row, cause) not in known:
                 found.faults.append((row, cause))
-        found.unchecked = _unchecked(examiner, found.reasons - count, claims, narrowest, constraints is not None)
+        found.unchecked = _unchecked(verifier, found.reasons - count, claims, narrowest, constraints is not None)
     return found
 
 
-def _subject(path: Path, examiner: Examiner) -> str:
-    run = examiner.run
+def _subject(path: Path, verifier: Verifier) -> str:
+    run = verifier.run
     parts = [f"under the {counted(len(run['constraints']), 'constraint')} that it states"] * bool(run["constraints"])
     parts += [f"at the threshold {run['threshold']}"] * (run["threshold"] is not None)
     parts += [f"with {run.get('missing_value')} as missing"] * (run.get("missing_value") is not None)
+    if run["options"]["why_not"] and (held := [*run["options"]["fixed"], *run["options"]["protected"]]):
+        parts.append(f"with why-nots that may not change {listing(map(quote_name, held), 100)}")
     parts += ["on sparse rows"] * bool(run.get("sparse"))
     parts += ["without missing values"] * (not run["missing"])
-    own = [to_json(label) for label in examiner.model.classes]
+    own = [to_json(label) for label in verifier.model.classes]
     if own != run["classes"]:
         parts.append(f"with {listing(f'class {a} called {b}' for a, b in zip(own, run['classes'], strict=True))}")
-    return ", ".join([f"{path.name}, for {examiner.model.title}", *parts])
+    return ", ".join([f"{path.name}, for {verifier.model.title}", *parts])
 
 
-def _compare(table: Table, examiner: Examiner, records: Iterable[Record], found: Verification) -> None:
+def _compare(table: Table, verifier: Verifier, records: Iterable[Record], found: Verification) -> None:
     """Holds each result against its row of a table. One without the features' names goes by position."""
-    run, columns = examiner.run, table.columns
+    run, columns = verifier.run, table.columns
     names = [feature["name"] for feature in run["features"]]
     if not columns.keys() >= {*names} and len(columns) == len(names):
         columns = dict(zip(names, columns.values(), strict=True))
     for name in (*names, *run["extra"]):
         if name not in columns:
             raise RowError(f"The rows lack the results' column {name!r}.{suggestion(name, columns)}")
-    inputs = names[: len(examiner.model.columns)]
-    if not examiner.model.named and [name for name in columns if name in inputs] != inputs:
+    inputs = names[: len(verifier.model.columns)]
+    if not verifier.model.named and [name for name in columns if name in inputs] != inputs:
         found.faults.append((None, "the model takes its columns by position, and your table has them in another order"))
     for number, record in zip_longest(range(len(table)), records):
         if record is None or record["row"] != number:
@@ -150,24 +156,24 @@ def _same(cell: Any, stated: Any) -> bool:
     return bool(cell == stated)
 
 
-def _replay(examiner: Examiner, batch: list[Record], faults: Container[int] | None, found: Verification) -> list[int]:
+def _replay(verifier: Verifier, batch: list[Record], faults: Container[int] | None, found: Verification) -> list[int]:
     """Gives the refused rows whose cause could not be confirmed."""
     cited, unconfirmed = [], []
     for record in batch:
         try:
             if "error" in record:
-                confirmed = examiner.refusal(record, faults)
+                confirmed = verifier.refusal(record, faults)
                 found.checked["refusals"] += confirmed
                 unconfirmed += [record["row"]] * (not confirmed)
             else:
                 found.reasons += 1
-                cited += [(record["row"], item) for item in examiner.evidence(record)]
+                cited += [(record["row"], item) for item in verifier.evidence(record)]
         except Untrue as fault:
             found.faults.append((record["row"], str(fault)))
-    classes = examiner.run["classes"]
-    for (number, item), given in zip(cited, examiner.predict([item.row for _, item in cited]), strict=True):
-        if (given == item.label) != item.same and isinstance(examiner.model, NetworkModel):
-            [given] = examiner.predict([item.row])  # the last bits of a matrix product depend on the batch
+    classes = verifier.run["classes"]
+    for (number, item), given in zip(cited, verifier.predict([item.row for _, item in cited]), strict=True):
+        if (given == item.label) != item.same and verifier.model.varies:
+            [given] = verifier.predict([item.row])  # the last bits of a matrix product depend on the batch
         if (given == item.label) == item.same:
             found.checked[item.claim] += 1
         else:
@@ -175,9 +181,9 @@ def _replay(examiner: Examiner, batch: list[Record], faults: Container[int] | No
     return unconfirmed
 
 
-def _prove(examiner: Examiner, record: Record) -> tuple[int, bool | None, str]:
+def _prove(verifier: Verifier, record: Record) -> tuple[int, bool | None, str]:
     try:
-        examiner.prove(record)
+        verifier.prove(record)
     except Untrue as fault:
         return record["row"], False, str(fault)
     except Undecided as cause:
@@ -191,7 +197,7 @@ def _beyond(record: Record) -> Iterator[str]:
         yield "that each condition is needed, where the file holds no witnesses"
     if "model_reason" in record:
         yield "that the model's own reason, where it stands beside a preferred one, is minimal"
-    if "more general" in record["proved"].partition("Not established")[0]:
+    if proved(record, "preferred"):
         yield "that no other reason is more general"
     if not finished(record):
         yield "that time ran out, where a result says that it was cut short"
@@ -208,24 +214,24 @@ def _beyond(record: Record) -> Iterator[str]:
 
 
 def _unchecked(
-    examiner: Examiner, skipped: int, claims: set[str], ranges: dict[str, tuple[float, float]], compared: bool
+    verifier: Verifier, skipped: int, claims: set[str], ranges: dict[str, tuple[float, float]], compared: bool
 ) -> list[str]:
-    asked, whole = bool(examiner.run["options"]["why_not"]), bool(examiner.run.get("beyond_data"))
+    asked, whole = bool(verifier.run["options"]["why_not"]), bool(verifier.run.get("beyond_data"))
     lines = [
         f"that the {counted(skipped, 'reason')} outside the sample force their class{_AND_IMPOSSIBLE * asked}"
     ] * bool(skipped)
     lines += sorted(claims)
-    if examiner.run["options"]["widen"]:
+    if verifier.run["options"]["widen"]:
         lines.append("that the conditions are as wide as they can be")
     if ranges:
         within = (f"{quote_value(low)} <= {quote_name(n)} <= {quote_value(high)}" for n, (low, high) in ranges.items())
-        far = f"more than {STRETCH} times their width " * whole
+        far = f"more than {STRETCH} times their size " * whole
         lines.append(f"rows {far}outside each result's bounds, which at their narrowest are {', '.join(within)}")
     if asked and not whole:
         lines.append("fractions in place of whole numbers, where a change is called impossible")
-    if isinstance(examiner.model, NetworkModel):
+    if verifier.model.varies:
         lines.append(f"rows that another class wins by less than {NETWORK_TOLERANCE:g} of the scores' range")
-    if examiner.run["constraints"] and not compared:
+    if verifier.run["constraints"] and not compared:
         lines.append("that the constraints in the file are the ones that you intend")
     lines.append("the wording of each result's 'proved' and 'space'")
     return [*lines, "the reading of the model and the parsing of the constraints, which the search shares"]

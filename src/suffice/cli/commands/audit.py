@@ -73,7 +73,7 @@ def audit(
         given = _explanations(explanations, job)
     else:
         given = ([options.split(features) if rule is None else rule] * job.count).__getitem__
-    tally = _Tally(precision)
+    tally = _AuditCounts(precision)
     for number in job.numbers(row):
         try:
             asked = job.row(number), given(number)
@@ -132,7 +132,7 @@ def notice(
         raise Exit(1)
 
 
-class _Tally:
+class _AuditCounts:
     def __init__(self, over: str | None) -> None:
         self.verdicts: Counter[str] = Counter()
         self.sufficient = self.unmet = self.refused = self.disproving = self._real = 0

@@ -86,7 +86,7 @@ def _without_identifiers(rows: Table, given: list[str] | None, path: Path) -> Ta
 
     def detected(name: str) -> bool:
         with suppress(RowError):  # such as dates in an unclear form, which the learners take as text
-            column = read_column(name, rows.columns[name], False)
+            column = read_column(rows, name, name)
             return identifies(column, column.codes(rows.columns[name]))
         return False
 

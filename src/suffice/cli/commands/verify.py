@@ -8,7 +8,7 @@ import numpy as np
 from typer import Argument, Exit, Option
 
 from suffice.cli import options
-from suffice.cli.job import hints
+from suffice.cli.hints import hints
 from suffice.clock import TIME_LIMIT
 from suffice.constraints.syntax import read_constraints
 from suffice.runs import files

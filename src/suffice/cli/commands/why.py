@@ -18,7 +18,8 @@ from suffice.explainer.reasons import WhyOptions
 from suffice.explainer.records import Entry, RunOptions
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, files
-from suffice.runs.files import Record, Summary
+from suffice.runs.files import Summary
+from suffice.runs.records import Record
 
 
 def why(

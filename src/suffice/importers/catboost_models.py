@@ -1,0 +1,253 @@
+"""CatBoost classifiers with numeric and one-hot features: the estimator and its saved file."""
+
+import io
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.errors import ModelError, counted, first_line
+from suffice.importers.estimators import Estimator, as_numbers, is_stock
+from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.models.floats import last_at_most, single
+from suffice.models.limits import unsupported
+from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.trees import Nodes, Trees, join
+from suffice.space import Column
+from suffice.space.features import Floats
+from suffice.space.habits import MANY
+from suffice.tables.table import TEXT, Table, default_names
+from suffice.tables.values import is_absent, is_missing, plain
+
+_Json: TypeAlias = dict[str, Any]
+
+_PATIENCE = 60  # seconds for reading a file, and one more for each megabyte
+_REHEARSAL = """
+import io, sys, catboost
+model = catboost.CatBoostClassifier().load_model(stream=io.BytesIO(sys.stdin.buffer.read())).copy()
+if not model.get_text_feature_indices() and not model.get_embedding_feature_indices():
+    model.save_model(sys.argv[1], format="json")
+    model.predict([[value] * len(model.feature_names_) for value in (-10**9, 0, 10**9)])
+"""
+_WHOLE = re.compile(r"true|false|(0|-?[1-9]\d{0,14})(\.0+)?")
+
+
+def from_saved(raw: bytes, options: Options) -> Model:
+    try:
+        import catboost
+    except ImportError:
+        raise ModelError("Reading a saved CatBoost model needs the catboost package. Install it.") from None
+    if int.from_bytes(raw[4:8], "little") > len(raw) - 8:
+        raise ModelError("The model is cut short.")
+    _rehearse(raw)
+    try:
+        return from_object(catboost.CatBoostClassifier().load_model(stream=io.BytesIO(raw)), options)
+    except catboost.CatBoostError as error:
+        raise ValueError(str(error)) from error
+
+
+def _rehearse(raw: bytes) -> None:
+    """CatBoost trusts the indexes in its files, so another process is the first to use one."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-P", "-c", _REHEARSAL, str(Path(folder, "model.json"))]
+        try:
+            run = subprocess.run(command, input=raw, capture_output=True, timeout=_PATIENCE + len(raw) / 1e6)
+        except subprocess.TimeoutExpired:
+            raise ValueError("CatBoost does not finish reading it.") from None
+    if run.returncode:
+        said = run.stderr.decode(errors="replace").strip().splitlines()
+        raise ValueError(said[-1] if said and run.returncode == 1 else "CatBoost crashes on it.")
+
+
+def from_object(model: Any, options: Options) -> Model:
+    import catboost
+
+    if isinstance(model, catboost.CatBoostRegressor | catboost.CatBoostRanker):
+        raise ModelError(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
+    if not is_stock(model, catboost.CatBoostClassifier):
+        raise unsupported(type(model).__name__, "A CatBoostClassifier is.")
+    if not model.is_fitted():
+        raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
+    if model.get_text_feature_indices() or model.get_embedding_feature_indices():
+        raise unsupported("CatBoost with text or embedding features")
+    loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
+    if loss not in ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"):
+        raise unsupported(f"CatBoost with the loss {loss!r}")
+    model = model.copy()  # so that fitting the user's object again leaves this one alone
+    stored, classes = list(model.feature_names_), model.classes_.tolist()
+    names = None if stored == [str(position) for position in range(len(stored))] else stored
+    known = {position: _categories(position, names, options.data) for position in model.get_cat_feature_indices()}
+    if options.data is not None and not any(TEXT in own for own in options.data.forms.values()):  # as in a file
+        known |= _as_numbers(model, known)
+    document = _export(model, known)
+    features, (scale, biases) = document["features_info"], document["scale_and_bias"]
+    if features.get("ctrs"):
+        advice = "Fit with a one_hot_max_size above the number of categories."
+        raise unsupported("CatBoost with target statistics (CTRs) for its categories", advice)
+    if scale != 1 or len(classes) != max(2, len(biases)):
+        raise unsupported("A CatBoost model with a scale, or with classes that it was not fitted on,")
+    check_threshold(options, len(classes))
+    if options.cut is not None and len(biases) > 1:
+        raise ModelError(f"A threshold needs CatBoost's loss 'Logloss', not {loss!r}.")
+    trees = [_oblivious(tree, features, len(biases)) for tree in document.get("oblivious_trees", ())]
+    trees += [_nested(tree, features) for tree in document.get("trees", ())]
+    title = f"CatBoost, {counted(len(trees), 'tree')}"
+    trees.append(_nested({"value": biases}, features))  # the library adds its bias last
+    nodes, roots = join(trees, len(stored))
+    nodes = replace(nodes, threshold=last_at_most(single(nodes.threshold).astype(np.float64)))
+    columns = [
+        Column(name, cuts=cuts)
+        for name, cuts in zip(names or default_names(len(stored)), nodes.thresholds(len(stored)), strict=True)
+    ]
+    inputs = [Input(position, as_numbers) for position in range(len(stored))]
+    hashes = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
+    for entry in features.get("categorical_features", ()):
+        position = entry["flat_feature_index"]
+        tested, rare = {value % 2**32 for value in entry.get("values", ())}, _rare(position, names, options.data)
+        own = {value: hashes[_word(value)] for value in known[position]}
+        own = {value: code for value, code in own.items() if code in tested or _word(value) not in rare}
+        if unnamed := _unnamed(features, position, known[position]):
+            raise ModelError(
+                f"CatBoost keeps no names for categories, and {len(unnamed)} that it tests in column "
+                f"{columns[position].name!r} cannot be found. Pass the training frame as data "
+                "(on the command line, Parquet keeps its types and spaces)."
+            )
+        columns[position] = Column(
+            columns[position].name, "category", tuple(own), unknown=True, missing=False, listed=False
+        )
+        inputs[position] = Input(position, partial(_hashes, own))
+    library = Estimator(model, names, options.cut, dict.fromkeys(known, _words))
+    share = 0.5 if len(biases) > 1 else model.get_probability_threshold()
+    margin, band = (0.0, 0.0) if options.cut is None and share == 0.5 else (options.cut or Threshold(share)).margin()
+    return Model(
+        title=title,
+        columns=columns,
+        named=names is not None,
+        classes=tuple(classes),
+        converters=library.converters,
+        inputs=inputs,
+        score=Trees(nodes, roots, np.zeros(len(roots), dtype=np.intp), [0.0] * len(biases)),
+        decision=Cut(margin, band) if len(biases) == 1 else Argmax(),
+        library=library.library(partial(library.margins, verb="predict", prediction_type="RawFormulaVal")),
+    )
+
+
+def _categories(position: int, names: Sequence[str] | None, data: Table | None) -> list[Hashable]:
+    if data is None:
+        return []
+    name = _name(position, names, data)
+    values = {plain(value) for value in data.columns.get(name, np.empty(0)).tolist()} | {*data.categories.get(name, ())}
+    return sorted((value for value in values if not is_missing(value)), key=str)
+
+
+def _name(position: int, names: Sequence[str] | None, data: Table) -> str:
+    return names[position] if names else next(iter(list(data.columns)[position:]), "")
+
+
+def _rare(position: int, names: Sequence[str] | None, data: Table | None) -> set[str]:
+    """The categories that too few rows hold to be shown to others. A table without rows lists only what a run did."""
+    if data is None or not len(data):
+        return set()
+    counts = Counter(map(_word, data.columns.get(_name(position, names, data), np.empty(0)).tolist()))
+    return {word for word in map(_word, _categories(position, names, data)) if counts[word] < MANY}
+
+
+def _as_numbers(model: Any, known: dict[int, list[Hashable]]) -> dict[int, list[Hashable]]:
+    """The columns of a file that read as integers or flags, such as '2.0' or 'True', where the hashes agree."""
+    numbered: dict[int, list[Hashable]] = {}
+    for position, values in known.items():
+        cells = [str(value).strip().casefold() for value in values if not is_absent(value)]
+        if cells and all(map(_WHOLE.fullmatch, cells)):
+            found = {cell == "true" if cell.isalpha() else int(cell.partition(".")[0]) for cell in cells}
+            numbered[position] = [*sorted(found)]
+    features = _export(model, known | numbered)["features_info"] if numbered else {}
+    return {at: own for at, own in numbered.items() if not _unnamed(features, at, own)}
+
+
+def _unnamed(features: _Json, position: int, values: Sequence[Hashable]) -> set[int]:
+    """The hashes that the model tests in a column, and that are of none of these values."""
+    hashes = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
+    entries = [entry for entry in features.get("categorical_features", ()) if entry["flat_feature_index"] == position]
+    return {value % 2**32 for own in entries for value in own.get("values", ())} - {hashes[_word(v)] for v in values}
+
+
+def _export(model: Any, known: dict[int, list[Hashable]]) -> _Json:
+    """The model as JSON, which it only writes to a file. It lists the hash of each category in a pool."""
+    import catboost
+
+    pool = None
+    if known:
+        rows = np.zeros((max(1, *map(len, known.values())), len(model.feature_names_)), dtype=object)
+        for position, values in known.items():
+            rows[: len(values), position] = [_word(value) for value in values]
+        pool = catboost.Pool(rows, cat_features=list(known), feature_names=list(model.feature_names_))
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            model.save_model(str(Path(folder, "model.json")), format="json", pool=pool)
+        except catboost.CatBoostError as error:
+            raise ModelError(f"This CatBoost model cannot be read: {first_line(error)}") from error
+        document: _Json = json.loads(Path(folder, "model.json").read_bytes())
+    return document
+
+
+def _split(split: _Json, features: _Json) -> tuple[int, float, bool, float | None]:
+    """A split's column, its border, whether a missing value goes left, and the hash that goes right."""
+    if split["split_type"] == "FloatFeature":
+        entry = features["float_features"][split["float_feature_index"]]
+        return entry["flat_feature_index"], split["border"], entry["nan_value_treatment"] != "AsTrue", None
+    if split["split_type"] != "OneHotFeature":
+        raise unsupported(f"CatBoost's split of kind {split['split_type']!r}")
+    entry = features["categorical_features"][split["cat_feature_index"]]
+    return entry["flat_feature_index"], 0.0, True, split["value"] % 2**32
+
+
+def _oblivious(tree: _Json, features: _Json, width: int) -> Nodes:
+    """Split d sets bit d of the leaf's index, so the last split is the root of a full tree."""
+    tests = [_split(split, features) for split in reversed(tree["splits"] or ())] + [(-1, 0.0, False, None)]
+    level = np.repeat(np.arange(len(tests)), 2 ** np.arange(len(tests)))
+    column, border, missing_left = (np.array([test[part] for test in tests])[level] for part in range(3))
+    leaves = np.reshape(tree["leaf_values"], (-1, width))
+    sets = {
+        node: (np.array([test[3]], dtype=np.float64), False)
+        for depth, test in enumerate(tests)
+        if test[3] is not None
+        for node in range(2**depth - 1, 2 ** (depth + 1) - 1)
+    }
+    left = 2 * np.arange(len(level)) + 1
+    return Nodes(column, left, left + 1, border, missing_left, np.vstack([leaves[1:] * 0.0, leaves]), sets)
+
+
+def _nested(tree: _Json, features: _Json) -> Nodes:
+    members, left = [tree], []
+    for member in members:
+        left.append(len(members))
+        members += [member["left"], member["right"]] if "split" in member else []
+    tests = [_split(member["split"], features) if "split" in member else (-1, 0.0, False, None) for member in members]
+    column, border, missing_left = (np.array([test[part] for test in tests]) for part in range(3))
+    values = np.zeros((len(members), np.size(members[-1]["value"])))
+    for node, member in enumerate(members):
+        values[node] = member.get("value", 0.0)
+    sets = {at: (np.array([test[3]], dtype=np.float64), False) for at, test in enumerate(tests) if test[3] is not None}
+    return Nodes(column, np.array(left), np.array(left) + 1, border, missing_left, values, sets)
+
+
+def _word(value: Any) -> str:
+    return str(int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value)
+
+
+def _words(values: NDArray[Any]) -> NDArray[Any]:
+    return np.array([_word(value) for value in values.tolist()], dtype=object)
+
+
+def _hashes(hashes: dict[Hashable, int], raw: NDArray[Any]) -> Floats:
+    return np.array([hashes.get(value, -1) for value in raw.tolist()], dtype=np.float64)

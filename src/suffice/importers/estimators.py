@@ -1,0 +1,145 @@
+"""Calls a library's own `predict`, with columns in the form that it takes."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.errors import ModelError
+from suffice.importers.options import Threshold
+from suffice.models.model import Converters, Library
+from suffice.space.features import Floats
+from suffice.tables.table import Columns
+from suffice.tables.values import is_missing
+
+_TURN = threading.RLock()  # the filters of warnings are shared by all threads
+
+
+class Prepared(NamedTuple):
+    """In place of columns: what a pipeline's own transformers give its last step."""
+
+    matrix: Any
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hides what a library says of odd values, which are ours and not the user's."""
+    with _TURN, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+def as_frame(names: Sequence[str] | None, columns: Columns, converters: Converters) -> Any:
+    """Columns as a library takes them: a frame if it knows their names, or else an array."""
+    if isinstance(columns, Prepared):
+        return columns.matrix
+    typed = [converters[at](column) if at in converters else as_numbers(column) for at, column in enumerate(columns)]
+    arrays = all(isinstance(column, np.ndarray) for column in typed)
+    if names is None and arrays:
+        return np.column_stack(typed)
+    import pandas as pd
+
+    # Left to itself, pandas would turn None among text into NaN.
+    series = [pd.Series(column, dtype=object) if column.dtype == object else column for column in typed]
+    return pd.DataFrame(dict(zip(names or range(len(typed)), series, strict=True)))
+
+
+def as_numbers(values: NDArray[Any]) -> Floats:
+    return values.astype(np.float64)
+
+
+def as_objects(missing: Any, values: NDArray[Any]) -> NDArray[Any]:
+    return np.fromiter((missing if is_missing(value) else value for value in values.tolist()), dtype=object)
+
+
+def as_category(dtype: Any, values: NDArray[Any]) -> Any:
+    """A pandas category, of this dtype or else of the values present."""
+    import pandas as pd
+
+    return pd.Categorical(values.tolist(), dtype=dtype)
+
+
+def names_of(estimator: Any) -> list[str] | None:
+    names = getattr(estimator, "feature_names_in_", None)
+    return None if names is None else [str(name) for name in names]
+
+
+def is_stock(model: Any, *families: type) -> bool:
+    """Whether an object is of one of these classes, and computes as that class does."""
+    verbs = "predict", "predict_proba", "decision_function", "transform", "forward"
+    return any(
+        isinstance(model, family) and all(_owner(type(model), verb) is _owner(family, verb) for verb in verbs)
+        for family in families
+    )
+
+
+def _owner(kind: type, verb: str) -> type | None:
+    return next((base for base in kind.__mro__ if verb in vars(base)), None)
+
+
+def check_fitted(model: Any) -> None:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.") from None
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """The predictions of an object with scikit-learn's methods."""
+
+    model: Any
+    names: Sequence[str] | None
+    cut: Threshold | None = None
+    converters: Converters = field(default_factory=dict)
+    sparse: bool = False  # whether it is given a sparse matrix
+
+    def matrix(self, columns: Columns) -> Any:
+        rows = as_frame(self.names, columns, self.converters)
+        if not self.sparse or isinstance(columns, Prepared):
+            return rows
+        from scipy import sparse
+
+        return sparse.csr_matrix(np.asarray(rows))
+
+    def call(self, verb: str, columns: Columns, **settings: Any) -> NDArray[Any]:
+        with quietly():
+            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **settings))
+
+    def predict(self, columns: Columns) -> NDArray[np.intp]:
+        cut = self.cut
+        if cut is None:
+            labels = self.call("predict", columns)
+            if labels.ndim == 2 and labels.shape[1] == 2:  # XGBoost's softmax over two classes
+                labels = labels[:, 1]
+            index = {label: position for position, label in enumerate(np.asarray(self.model.classes_).tolist())}
+            return np.array([index[label] for label in labels.ravel().tolist()], dtype=np.intp)
+        if cut.probability:
+            scores = self.probabilities(columns)[:, cut.positive]
+        else:
+            scores = self.margins(columns)[:, 0] * (1 if cut.positive else -1)
+        return np.where(scores >= cut.value, cut.positive, 1 - cut.positive).astype(np.intp)
+
+    def library(self, scores: Callable[[Columns], Floats] | None = None) -> Library:
+        return Library(self.predict, self.as_given, scores)
+
+    def as_given(self, frame: Any) -> NDArray[np.intp] | None:
+        """`predict` on a user's own frame, with none of our conversions. None if the library does not take it."""
+        try:
+            return self.predict(Prepared(frame))
+        except Exception:  # such as text where it needs categories: data may be there only for its names
+            return None
+
+    def probabilities(self, columns: Columns) -> Floats:
+        return self.call("predict_proba", columns)
+
+    def margins(self, columns: Columns, verb: str = "decision_function", **settings: Any) -> Floats:
+        margins = self.call(verb, columns, **settings)
+        return margins.reshape(len(margins), -1)

@@ -1,0 +1,254 @@
+"""LightGBM classifiers: the estimator, the Booster and its saved text."""
+
+import copy
+import json
+import math
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.errors import ModelError, counted
+from suffice.importers.estimators import Estimator, as_category, check_fitted, is_stock
+from suffice.importers.lightgbm_categories import place
+from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.models.limits import check_size, unsupported
+from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.trees import Nodes, Trees, category_codes, join, listed_bits
+from suffice.space import Column
+from suffice.space.features import Floats
+from suffice.tables.table import Columns, Table, default_names
+
+_END = "\nend of trees"
+_LINE = re.compile(r"\w+=|average_output$")
+_TINY = float(np.float32(1e-35))  # LightGBM reads anything this near zero as zero
+_VIEWS = _PLAIN, _ZERO_IS_MISSING, _CODE = range(3)  # how a split sees its column; each column has an input for each
+
+
+class _Saved(NamedTuple):
+    header: dict[str, str]
+    nodes: Nodes
+    roots: NDArray[np.intp]
+    declared: list[int]  # the categorical columns
+    categories: list[list[Hashable]]  # of each column that had pandas's category dtype, in order
+
+
+def from_saved(text: str, options: Options) -> Model:
+    text = text.replace("\r\n", "\n")
+    saved = _parse(text)  # LightGBM trusts its files, so they are checked before it sees them
+    try:
+        import lightgbm
+    except ImportError:
+        raise ModelError("Reading a saved LightGBM model needs the lightgbm package. Install it.") from None
+    try:
+        booster = lightgbm.Booster(model_str=_bare(text, saved))
+    except lightgbm.basic.LightGBMError as error:
+        raise ValueError(str(error)) from error
+    return _read(saved, booster, None, options)
+
+
+def from_object(model: Any, options: Options) -> Model:
+    import lightgbm
+
+    if is_stock(model, lightgbm.Booster):
+        return from_saved(model.model_to_string(), options)
+    if isinstance(model, lightgbm.LGBMRegressor | lightgbm.LGBMRanker):
+        raise ModelError(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
+    if not is_stock(model, lightgbm.LGBMClassifier):
+        raise unsupported(type(model).__name__)
+    check_fitted(model)
+    if model.get_params().get("pred_early_stop"):
+        raise unsupported("LightGBM with pred_early_stop", "It skips trees, depending on the row.")
+    estimator = copy.deepcopy(model)  # so that fitting the user's object again leaves this one alone
+    return _read(_parse(model.booster_.model_to_string()), estimator.booster_, estimator, options)
+
+
+def checked(text: str) -> str:
+    """A Booster's pickled text, in a form that LightGBM can safely read. It keeps which columns are categorical."""
+    saved = _parse(text)
+    declared = f"[categorical_feature: {','.join(map(str, saved.declared))}]"
+    return _bare(text, saved, f"parameters:\n{declared}\nend of parameters\n" * bool(saved.declared))
+
+
+def _bare(text: str, saved: _Saved, settings: str = "") -> str:
+    """Given the trees' sizes LightGBM reads them in threads, where an error ends the process. So does one
+    among the settings of its training, which play no part in predicting."""
+    trees = re.sub(r"\ntree_sizes=.*", "", text.partition(_END)[0])
+    return f"{trees}{_END}\n{settings}pandas_categorical:{json.dumps(saved.categories or None)}\n"
+
+
+def _parse(text: str) -> _Saved:
+    body, end, rest = text.partition(_END)
+    if not end or ("\npandas_categorical:" not in rest and "end of parameters" not in rest):
+        raise ModelError("The model is cut short.")
+    header, *blocks = map(_fields, body.split("\nTree="))
+    objective = header.get("objective", "custom").split()[0]
+    if objective in ("custom", "multiclassova", "cross_entropy_lambda"):
+        raise unsupported(f"LightGBM's objective {objective!r}")
+    if objective not in ("binary", "cross_entropy", "multiclass"):
+        raise ModelError(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
+    count, width = int(header["max_feature_idx"]) + 1, int(header["num_class"])
+    check_size(count, width)
+    stated = int(header["objective"].partition("num_class:")[2] or 1)
+    if (
+        {len(header[part].split(" ")) for part in ("feature_names", "feature_infos")} != {count}
+        or not 1 <= width == stated == int(header["num_tree_per_iteration"])
+        or (width > 1) != (objective == "multiclass")
+        or len(blocks) % width
+    ):
+        raise ModelError("The model is corrupt: its header does not add up.")
+    nodes, roots = join([_tree(block) for block in blocks], len(_VIEWS) * count)
+    declared, lists = (re.search(pattern, rest) for pattern in (r"\[categorical_feature: ([\d,]+)]", r"cal:(\[.*)"))
+    positions = sorted(map(int, declared[1].split(","))) if declared else []
+    return _Saved(header, nodes, roots, positions, json.loads(lists[1]) if lists else [])
+
+
+def _fields(block: str) -> dict[str, str]:
+    """The lines `name=value` of the header or of a tree, which are one paragraph."""
+    _, *lines = block.rstrip("\n").split("\n")
+    fields = dict(line.partition("=")[::2] for line in lines)
+    if "\0" in block or not block.endswith("\n") or len(fields) < len(lines) or not all(map(_LINE.match, lines)):
+        raise ModelError("The model is corrupt: it has a stray or repeated line.")
+    return fields
+
+
+def _tree(block: dict[str, str]) -> Nodes:
+    if int(block.get("is_linear", 0)):
+        raise unsupported("LightGBM with linear leaves (linear_tree)")
+    values, threshold = (np.array(block[part].split(), dtype=np.float64) for part in ("leaf_value", "threshold"))
+    tested, kinds, left, right, ends, words = (
+        np.array(block.get(part, "").split(), dtype=np.int64)
+        for part in ("split_feature", "decision_type", "left_child", "right_child", "cat_boundaries", "cat_threshold")
+    )
+    splits = len(values) - 1
+    if int(block["num_leaves"]) != len(values) or {len(tested), len(kinds), len(threshold)} != {splits}:
+        raise ModelError("The model is corrupt: a tree's arrays differ in length.")
+    if ((kinds < 0) | (kinds >= 12)).any():
+        raise unsupported("A kind of split that this release does not know")
+    categorical, default_left, absent = kinds & 1 > 0, kinds & 2 > 0, kinds >> 2
+    if (
+        (tested < 0).any()
+        or max(left.max(initial=-1), right.max(initial=-1)) >= splits
+        or int(block["num_cat"]) != max(len(ends) - 1, 0)
+        or (np.diff([0, *ends, len(words)]) < 0).any()
+        or not np.isin(threshold[categorical], np.arange(len(ends) - 1)).all()
+    ):
+        raise ModelError("The model is corrupt: a tree's arrays do not agree.")
+    sets = {
+        int(node): (listed_bits(words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]), True)
+        for node in np.flatnonzero(categorical)
+    }
+    view = np.select([categorical, absent == 1], [_CODE, _ZERO_IS_MISSING], _PLAIN)
+    # A split that knows no missing values reads one as zero.
+    missing_left = ~categorical & np.where(absent == 0, threshold >= 0, default_left)
+    leaves = np.full(len(values), -1)
+    return Nodes(
+        np.concatenate([tested * len(_VIEWS) + view, leaves]),
+        np.concatenate([np.where(left < 0, splits + ~left, left), leaves]),
+        np.concatenate([np.where(right < 0, splits + ~right, right), leaves]),
+        np.concatenate([threshold, leaves]),
+        np.concatenate([missing_left, leaves > 0]),
+        np.concatenate([np.zeros(splits), values])[:, None],
+        sets,
+    )
+
+
+def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Model:
+    header, nodes, roots = saved.header, saved.nodes, saved.roots
+    width = int(header["num_class"])
+    classes = list(range(max(2, width))) if estimator is None else estimator.classes_.tolist()
+    if len(classes) < 2:
+        raise unsupported("A LightGBM model fitted on one class")
+    check_threshold(options, len(classes))
+    if options.cut is not None and width > 1:
+        raise ModelError("A threshold needs LightGBM's objective 'binary', not 'multiclass'.")
+    names = _names(header["feature_names"].split(" "), options.data)
+    count = int(header["max_feature_idx"]) + 1
+    titles = names or ([] if options.data is None else list(options.data.columns)[:count])
+    categories, vet = place(saved.categories, saved.declared, header["feature_infos"].split(" "), titles, options)
+    converters = dict.fromkeys(categories, partial(as_category, None))
+    library = Estimator(
+        estimator or _LightGBMClassifier(booster, classes), names, options.cut, converters, options.sparse
+    )
+    thresholds = nodes.thresholds(len(_VIEWS) * count)
+    codes: dict[int, list[Floats]] = {}
+    for node, (listed, _) in nodes.sets.items():
+        codes.setdefault(int(nodes.input[node]) // len(_VIEWS), []).append(listed)
+    columns, inputs = [], []
+    # A model without names is given arrays, whatever form a row has here. A frame's integers stay exact.
+    through: Literal["", "arrays", "always"] = "" if categories else "arrays" if names else "always"
+    for position, name in enumerate(names or default_names(count)):
+        own = categories.get(position)
+        inputs += [Input(position, partial(_seen, own, view, options.sparse)) for view in _VIEWS]
+        plain, zeroed, _ = thresholds[position * len(_VIEWS) : (position + 1) * len(_VIEWS)]
+        if own is not None:
+            columns.append(Column(name, "category", tuple(own), unknown=True, coded=True))
+        else:
+            cuts = _cuts(plain, zeroed, np.concatenate(codes.get(position, [[]])), options.sparse)
+            columns.append(Column(name, cuts=cuts, style="whole" if position in codes else "decimal", rounds=through))
+    rounds = len(roots) // width if "average_output" in header else 1
+    decision: Argmax | Cut = Argmax(rounds * 1e-12 if rounds > 1 else 2**-49)
+    if width == 1:
+        cut = options.cut or Threshold(0.5)
+        slope = float(header["objective"].partition("sigmoid:")[2] or 1)
+        if not 0 < slope < math.inf:
+            raise ModelError("The model is corrupt: its sigmoid is not a positive number.")
+        decision = Cut(*cut.margin(slope / rounds if cut.probability else 1.0))
+    return Model(
+        title=f"LightGBM, {counted(len(roots), 'tree')}",
+        columns=columns,
+        named=names is not None,
+        classes=tuple(classes),
+        converters=converters,
+        vet=vet,
+        inputs=inputs,
+        score=Trees(nodes, roots, np.arange(len(roots)) % width, [0.0] * width),
+        decision=decision,
+        library=library.library(partial(library.margins, verb="predict", raw_score=True)),
+    )
+
+
+def _names(stored: list[str], data: Table | None) -> list[str] | None:
+    """LightGBM writes a space in a name as an underscore, so the data's own spelling is taken."""
+    if stored == [f"Column_{position}" for position in range(len(stored))]:
+        return None
+    given = () if data is None else data.columns
+    spelt = {name.replace(" ", "_"): name for name in given}
+    return [name if name in given else spelt.get(name, name) for name in stored]
+
+
+def _cuts(plain: Floats, zeroed: Floats, codes: Floats, sparse: bool) -> Floats:
+    cuts = np.concatenate([plain, zeroed])
+    zero = math.nextafter(-_TINY, -1), _TINY
+    if not sparse:
+        cuts = np.where(np.abs(cuts) <= _TINY, np.where(cuts < 0, *zero), cuts)
+    starts = np.where(codes == 0, -1.0, np.nextafter(codes, -1))  # codes are truncated, so -0.5 is code 0
+    return np.concatenate([cuts, zero if zeroed.size else (), starts, np.nextafter(codes + 1, -1)])
+
+
+def _seen(categories: Sequence[Hashable] | None, view: int, sparse: bool, raw: NDArray[Any]) -> Floats:
+    values = raw.astype(np.float64) if categories is None else category_codes(categories, raw)
+    if view == _CODE:
+        return np.trunc(values)
+    if view == _PLAIN and sparse:
+        return values
+    return np.where(np.abs(values) <= _TINY, math.nan if view == _ZERO_IS_MISSING else 0.0, values)
+
+
+@dataclass(frozen=True)
+class _LightGBMClassifier:
+    """A Booster has no classes, so it gets those that the estimator would give."""
+
+    booster: Any
+    classes_: Sequence[int]
+
+    def predict_proba(self, frame: Columns) -> Any:
+        shares = self.booster.predict(frame)
+        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
+
+    def predict(self, frame: Columns, raw_score: bool = False) -> Any:
+        return self.booster.predict(frame, raw_score=True) if raw_score else self.predict_proba(frame).argmax(axis=1)

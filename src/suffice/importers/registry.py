@@ -1,0 +1,84 @@
+"""Finds the importer for whatever the user hands over. No library is imported until it is needed."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from suffice.errors import ModelError
+from suffice.importers import (
+    catboost_models,
+    files,
+    lightgbm_models,
+    own,
+    pipelines,
+    sklearn_boosting,
+    sklearn_networks,
+    sklearn_trees,
+    torch_networks,
+    wrappers,
+    xgboost_models,
+)
+from suffice.importers.options import Options
+from suffice.models.binarised import BinarisedNetwork
+from suffice.models.limits import check_categories, check_size, unsupported
+from suffice.models.model import Model
+from suffice.models.rules import Rules
+from suffice.tables.values import is_missing
+
+
+class Importer(NamedTuple):
+    package: str  # that defines the object's class, or one of its bases
+    supports: Callable[[Any], bool]
+    read: Callable[[Any, Options], Model]
+
+
+def _always(model: Any) -> bool:
+    return True
+
+
+#: The first that supports an object reads it.
+IMPORTERS = (
+    Importer("suffice", lambda model: isinstance(model, Model), lambda model, _: model),
+    Importer("suffice", lambda model: isinstance(model, Rules), own.read_rules),
+    Importer("suffice", lambda model: isinstance(model, BinarisedNetwork), own.read_binarised),
+    Importer(
+        "suffice", lambda model: hasattr(model, "to_rules"), lambda model, how: own.read_rules(model.to_rules(), how)
+    ),
+    Importer("xgboost", _always, xgboost_models.from_object),
+    Importer("lightgbm", _always, lightgbm_models.from_object),
+    Importer("catboost", _always, catboost_models.from_object),
+    Importer("torch", _always, torch_networks.read),
+    Importer("sklearn", wrappers.is_wrapper, lambda model, how: pipelines.read(model, how, _load_object)),
+    Importer("sklearn", sklearn_trees.supports, sklearn_trees.read),
+    Importer("sklearn", sklearn_boosting.supports, sklearn_boosting.read),
+    Importer("sklearn", sklearn_networks.supports, sklearn_networks.read),
+)
+
+
+def load(model: Any, options: Options) -> Model:
+    options = replace(options, sparse=options.sparse or (options.data is not None and options.data.sparse is not None))
+    saved = isinstance(model, str | os.PathLike)
+    loaded = files.read(Path(model), options, _load_object) if saved else _load_object(model, options)
+    if not is_missing(options.missing_value) and loaded.missing_value is None:
+        raise ModelError(f"missing_value (--missing-value) is for XGBoost alone, and this is {loaded.title}.")
+    check_size(len(loaded.columns), len(loaded.classes))
+    for column in loaded.columns:
+        check_categories(column.categories)
+    return loaded
+
+
+def _load_object(model: Any, options: Options) -> Model:
+    if isinstance(model, type):
+        raise ModelError(f"{model.__name__} is a class. Pass a fitted instance of it.")
+    kind, bases = type(model), type(model).__mro__[1:]
+    packages = {base.__module__.partition(".")[0] for base in (kind, *bases)}
+    for importer in IMPORTERS:
+        if importer.package in packages and importer.supports(model):
+            return importer.read(model, options)
+    if any(base.__name__ == "RegressorMixin" for base in bases):
+        raise ModelError(f"{kind.__name__} is a regression model, so it has no classes to explain.")
+    if any(base.__name__ == kind.__name__ for base in bases):  # such as imbalanced-learn's Pipeline
+        raise unsupported(f"{kind.__module__}.{kind.__name__}")
+    raise unsupported(kind.__name__)

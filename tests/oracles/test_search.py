@@ -1,0 +1,98 @@
+"""The native search on boxes that are hard enough to need it, with each of its shortcuts on and off."""
+
+import itertools
+import math
+import os
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn.ensemble import RandomForestClassifier
+
+import suffice
+from suffice.oracles import trees
+from suffice.reasoning.duality import mask_of
+from suffice.space import Interval
+from suffice.space.features import bits
+
+LEVELS = [*range(5), np.nan]
+GRID = pd.DataFrame(itertools.product(LEVELS, repeat=5), columns=list("abcde"))
+DOMAINS = [f"{name} is missing or ({name} is integer and 0 <= {name} <= 4)" for name in GRID]
+TIES = {
+    "none": ([], np.ones(len(GRID), bool)),
+    "clauses": (["a > 2 -> b < 2", "c == 1 <-> d >= 3"], GRID.eval("(~(a > 2) | (b < 2)) & ((c == 1) == (d >= 3))")),
+    "linear": (["not a + b > c + 3"], GRID.eval("~(a + b > c + 3)")),
+}
+
+
+def noisy_model(name, classes):
+    rng = np.random.default_rng(classes)
+    sample = GRID.sample(600, random_state=0)
+    labels = np.where(rng.random(600) < 0.6, 0, rng.integers(0, classes, 600))
+    return {
+        "boosted": xgboost.XGBClassifier(n_estimators=40, max_depth=4),
+        "votes": RandomForestClassifier(12, random_state=0),
+        "fractions": RandomForestClassifier(12, min_samples_leaf=2, random_state=0),
+    }[name].fit(sample, labels)
+
+
+@pytest.mark.parametrize("quick", [1, trees.QUICK_STEPS, 10**9])
+@pytest.mark.parametrize(("name", "classes"), list(itertools.product(["boosted", "votes", "fractions"], [2, 4])))
+def test_find_agrees_with_predict_on_every_row_of_a_box(monkeypatch, quick, name, classes):
+    monkeypatch.setattr(trees, "QUICK_STEPS", quick)
+    model, rng, outcomes = noisy_model(name, classes), random.Random(quick), set()
+    predicted, points = model.predict(GRID), GRID.to_numpy()
+    for tie, (lines, feasible) in TIES.items():
+        search = suffice.Explainer(model, [*DOMAINS, *lines]).problem.oracle.search((0.0,) * 5)
+        for _ in range(15 if tie == "linear" else 120):
+            box, inside = [None] * 5, np.array(feasible)
+            for position in rng.sample(range(5), rng.randint(1, 5)):
+                low = rng.randrange(5)
+                span = box[position] = Interval(low, low + rng.choice([0, 0, 1, 2]), rng.random() < 0.2)
+                column = points[:, position]
+                inside &= ((column >= span.low) & (column <= span.high)) | (np.isnan(column) & span.missing)
+            wanted = tuple(rng.sample(range(1, classes), rng.randint(1, classes - 1)))
+            matching = points[inside & np.isin(predicted, wanted)]
+            found = search.find(box, wanted, math.inf)
+            assert (found is not None) == bool(len(matching))
+            assert found is None or np.isclose(matching, found, equal_nan=True).all(axis=1).any(), (tie, box)
+            outcomes.add(found is None)
+    assert outcomes == {False, True}
+
+
+def test_vector_instructions_change_nothing():
+    code = """
+import math, test_search as t
+search = t.suffice.Explainer(t.noisy_model("boosted", 4)).problem.oracle.search((0.0,) * 5)
+boxes = [[t.Interval(a, a), t.Interval(b, b), None, None, t.Interval(0, 2)] for a in range(5) for b in range(5)]
+print([search.find(box, (label,), math.inf) for box in boxes for label in (1, 2)], search.steps)
+"""
+    prelude = f"import sys; sys.path.append({os.path.dirname(__file__)!r})"
+    plain, vector = (
+        subprocess.run([sys.executable, "-c", prelude + code], env=os.environ | extra, capture_output=True, check=True)
+        for extra in ({"SUFFICE_NO_SIMD": "1"}, {})
+    )
+    assert plain.stdout == vector.stdout and int(plain.stdout.split()[-1]) > 200
+
+
+def test_the_native_probe_equals_find():
+    rng, width = np.random.default_rng(0), 70  # more than one word of features
+    points = rng.normal(size=(300, width))
+    points[rng.random(points.shape) < 0.1] = np.nan
+    model = xgboost.XGBClassifier(n_estimators=30, max_depth=3).fit(points, np.nansum(points[:, 60:], axis=1) > 0)
+    explainer, answers = suffice.Explainer(model), set()
+    for row in points[:20]:
+        question = explainer.why(row, "axp", widen=False)._prover.instance.question()
+        for _ in range(10):
+            held = set(np.flatnonzero(rng.random(width) < 0.9).tolist())
+            moved = question.search.probe(mask_of(held), question.kept, question.rivals, math.inf)
+            answers.add(moved is None)
+            assert (moved is None) == question.suffices(held)
+            assert moved is None or not (
+                moved & mask_of(held) or question.suffices(set(range(width)) - set(bits(moved)))
+            )
+    assert answers == {True, False}
