@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.importers.options import Threshold
-from suffice.models.model import Converters, Library
+from suffice.models.model import Converters, Figure, Library
 from suffice.space.features import Floats
 from suffice.tables.table import Columns
 from suffice.tables.values import is_missing
@@ -100,6 +100,7 @@ class Estimator:
     cut: Threshold | None = None
     converters: Converters = field(default_factory=dict)
     sparse: bool = False  # whether it is given a sparse matrix
+    shown: Threshold | None = None  # one that the model's own `predict` applies
 
     def matrix(self, columns: Columns) -> Any:
         rows = as_frame(self.names, columns, self.converters)
@@ -128,7 +129,23 @@ class Estimator:
         return np.where(scores >= cut.value, cut.positive, 1 - cut.positive).astype(np.intp)
 
     def library(self, scores: Callable[[Columns], Floats] | None = None) -> Library:
-        return Library(self.predict, self.as_given, scores)
+        return Library(self.predict, self.as_given, scores, self.figure)
+
+    def figure(self, columns: Columns) -> Figure | None:
+        """None if the library gives no number that accounts for its class."""
+        label, cut = int(self.predict(columns)[0]), self.cut or self.shown
+        probability = hasattr(self.model, "predict_proba") if cut is None else cut.probability
+        if not probability and not hasattr(self.model, "decision_function"):
+            return None
+        values = (self.probabilities if probability else self.margins)(columns)[0].astype(float)
+        if probability and (len(values) != len(self.model.classes_) or not ((values >= 0) & (values <= 1)).all()):
+            return None
+        unit = "probability" if probability else "score"
+        if len(self.model.classes_) > 2:
+            return Figure(float(values[label]), float(np.delete(values, label).max()), label, unit)
+        positive, at = (1, 0.5 * probability) if cut is None else (cut.positive, cut.value)
+        value = float(values[positive] if probability else values[-1] * (1 if positive else -1))
+        return Figure(value, at, positive, unit) if value == at or (value > at) == (label == positive) else None
 
     def as_given(self, frame: Any) -> NDArray[np.intp] | None:
         """`predict` on a user's own frame, with none of our conversions. None if the library does not take it."""

@@ -57,7 +57,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     if not parts.transformers:
         inner = load(parts.classifier, inside)
         names = [column.name for column in inner.columns] if inner.named else None
-        whole = Estimator(parts.whole, names, options.cut, inner.converters, options.sparse)
+        whole = Estimator(parts.whole, names, options.cut, inner.converters, options.sparse, parts.cut)
         return replace(inner, library=whole.library(inner.library.scores))
     first = parts.transformers[0]
     if not hasattr(first, "n_features_in_"):
@@ -106,7 +106,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     if any(own.rounds for own in inner.columns) and gives_integers(parts, names, columns, converters):
         for at in {lane.column for lane in lanes if not any(step.moves for step in lane.steps)}:
             columns[at] = replace(columns[at], rounds="always" if columns[at].kind == "number" else "")
-    library = Estimator(parts.whole, names, options.cut, converters, options.sparse)
+    library = Estimator(parts.whole, names, options.cut, converters, options.sparse, parts.cut)
     model = replace(
         inner,
         title=f"{inner.title}, in a pipeline",

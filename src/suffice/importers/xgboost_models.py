@@ -259,7 +259,7 @@ class _XGBoostClassifier:
 
     def predict_proba(self, frame: Any) -> Any:
         shares = self._run(frame, "value")
-        return np.column_stack([1 - shares, shares])
+        return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
     def predict(self, frame: Any, output_margin: bool = False) -> Any:
         output = self._run(frame, "margin" if output_margin else "value")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +52,15 @@ class Cut:
     rising: bool = True
 
 
+class Figure(NamedTuple):
+    """The library's own number for one row, and what it is held against."""
+
+    value: float
+    cut: float  # with several classes, the greatest value of another
+    label: int  # the class that it speaks for
+    unit: str  # "probability", or else "score"
+
+
 @dataclass(frozen=True)
 class Library:
     """The model as its own library runs it, with none of our reading. The checks on load compare the two."""
@@ -60,6 +69,7 @@ class Library:
     #: The same for a user's own frame, untouched, or None if it refuses that. In its place, why there is no such call.
     predict_frame: Callable[[Any], NDArray[np.intp] | None] | str
     scores: Callable[[Columns], Floats] | None = None  # the score's outputs, where it gives them
+    figure: Callable[[Columns], Figure | None] | None = None  # for columns of one row
 
 
 @dataclass(frozen=True, kw_only=True)

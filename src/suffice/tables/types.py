@@ -27,6 +27,8 @@ def column_type(cells: NDArray[Any]) -> ColumnType:
     if cells.dtype.kind in "biuf":
         empty = cells.dtype.kind == "f" and bool(np.isnan(cells).all())
         return ColumnType("flag" if cells.dtype == bool else "empty" if empty else "number", cells.dtype.kind != "f")
+    if any(isinstance(value, str) and not is_date(value) for value in cells[:100].tolist()):  # the usual case, at once
+        return ColumnType("category")
     present = [value for value in cells.tolist() if not is_missing(value)]
     kinds = {type(plain(value)) for value in {type(value): value for value in present}.values()}
     if kinds <= {bool}:
