@@ -6,6 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+_FORMS = {
+    "telco": {"index_col": 0},
+    "taiwan-two-headers": {"index_col": 0, "header": 1},
+    "bank-additional": {"sep": ";"},
+}
 
 
 def path(name: str) -> Path:
@@ -16,7 +21,7 @@ def path(name: str) -> Path:
 
 def table(name: str) -> tuple[pd.DataFrame, pd.Series]:
     """A table with its text as categories, and its labels as whole numbers."""
-    frame = pd.read_csv(path(f"tables/{name}.csv"), keep_default_na=False, na_values=[""])
+    frame = pd.read_csv(path(f"tables/{name}.csv"), keep_default_na=False, na_values=["", " "], **_FORMS.get(name, {}))
     target = frame.pop(frame.columns[-1]).astype("category").cat.codes
     return frame.astype(dict.fromkeys(frame.select_dtypes(exclude="number"), "category")), target
 

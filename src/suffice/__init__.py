@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from suffice.errors import ConstraintError, ModelError, RowError, SufficeError, Undecided
 from suffice.explainer import Explainer
 from suffice.explainer.collected import Results
+from suffice.explainer.rulebooks import Rulebook
 from suffice.models.rules import Rules
 from suffice.results.audit import Audit
 from suffice.results.change import Change
@@ -46,6 +47,7 @@ __all__ = [
     "Refusal",
     "Results",
     "RowError",
+    "Rulebook",
     "Rules",
     "SampleExplainer",
     "SufficeError",

@@ -7,6 +7,7 @@ from typing import Protocol
 from suffice.errors import SufficeError
 
 TIME_LIMIT = 60.0
+BOOK_TIME_LIMIT = 600.0  # for a whole rulebook
 
 
 def read_seconds(time_limit: float | None) -> float:

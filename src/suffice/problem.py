@@ -25,6 +25,7 @@ from suffice.results.claims import Scope
 from suffice.results.examples import Example, differences
 from suffice.space import Choice, Point, Row, Space, Span
 from suffice.space.conditions import Condition, describe, quote_name
+from suffice.space.crowd import Crowd
 from suffice.space.dummies import dummy_groups
 from suffice.space.features import Floats
 from suffice.tables.table import Table, read_frame
@@ -106,6 +107,14 @@ class Problem:
         points, accepted = self.space.read_all(self.data, strict=False)
         columns = [self.data.columns[name] for name in self.data.keys_for(self.space.names)]
         return Reference(points[accepted], np.flatnonzero(accepted), self.theory.hold(points[accepted]), columns)
+
+    @cached_property
+    def crowd(self) -> Crowd | None:
+        """None if there is no feasible row of typical data."""
+        if self.reference is None or not self.reference.feasible.any():
+            return None
+        points = self.reference.points[self.reference.feasible]
+        return Crowd(self.space, np.asfortranarray(points), self.reading.classify_all(points), len(self.data or ()))
 
     @cached_property
     def grouped(self) -> "Problem | None":

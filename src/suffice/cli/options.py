@@ -14,9 +14,12 @@ from suffice.errors import SufficeError, first_line
 Model = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Rows = Annotated[Path, Argument(metavar="ROWS", help="A CSV, TSV, Excel or Parquet table, with a header.")]
 Constraints = Annotated[Path | None, Option("--constraints", metavar="FILE", help="Constraints, one a line.")]
-Data = Annotated[Path | None, Option("--data", metavar="FILE", help="A table for names, types and examples.")]
+Data = Annotated[Path | None, Option("--data", metavar="FILE", help="Typical rows, such as the training table.")]
 RowNumber = Annotated[int | None, Option("--row", metavar="N", help="One data row, counted from 0. By default, all.")]
 Kind = Annotated[str, Option("--kind", metavar="KIND", help="waxp, axp, waxpc, axpc, cpi, mcpi or pcpi.")]
+AnyKind = Annotated[
+    str | None, Option("--kind", metavar="KIND", help="By default broad with --data, and pcpi without. Or axp, axpc...")
+]
 Threshold = Annotated[
     float | None, Option("--threshold", metavar="P", help="Predict the second class from this probability.")
 ]
@@ -72,18 +75,24 @@ class Source(NamedTuple):
     rounds: Rounds = None
 
 
+#: A `Source` for a command about the whole model. It takes no ROWS, and needs --data.
+WholeSource = Annotated[Source, "whole"]
+
+
 def spelt_out(command: Callable[..., None]) -> Callable[..., None]:
     """The command as typer needs it, with the fields of a `Source` in place of its parameter `source`."""
     own = dict(inspect.signature(command).parameters)
-    if "source" not in own or own.pop("source").annotation is not Source:
+    if "source" not in own or (kind := own.pop("source").annotation) not in (Source, WholeSource):
         return command
+    fields = dict(inspect.signature(Source).parameters)
+    if kind is not Source:
+        fields["data"] = fields.pop("rows").replace(name="data", annotation=Annotated[Path, *Data.__metadata__])  # type: ignore[attr-defined]
 
     def run(**given: Any) -> None:
+        given.setdefault("rows", given["data"])
         command(Source(*(given.pop(name) for name in Source._fields)), **given)
 
-    every = sorted(
-        [*inspect.signature(Source).parameters.values(), *own.values()], key=lambda p: p.default is not p.empty
-    )
+    every = sorted([*fields.values(), *own.values()], key=lambda p: p.default is not p.empty)
     run.__doc__, run.__annotations__ = command.__doc__, {parameter.name: parameter.annotation for parameter in every}
     run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
     return run

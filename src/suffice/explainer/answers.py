@@ -8,17 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.auditing.counterexamples import example_in
+from suffice.auditing.regions import contains
+from suffice.constraints.theory import Theory
 from suffice.errors import Undecided
+from suffice.explainer.reaches import reach_of, score_of
 from suffice.oracles.question import Question
 from suffice.problem import Instance
 from suffice.reasoning import kinds
 from suffice.reasoning.beyond import opened, resting
-from suffice.reasoning.examples import example
-from suffice.reasoning.kinds import KINDS, Kind
+from suffice.reasoning.broad import Broad
+from suffice.reasoning.examples import example, natural, polish, refutes, storable
+from suffice.reasoning.kinds import BROAD, KINDS, Kind
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.widening import widen
 from suffice.results.claims import Claim, Later, claim
 from suffice.results.examples import Example
+from suffice.results.reach import Reach
 from suffice.results.reason import Reason, Wording
 from suffice.space import Box, Point, Space
 from suffice.space.conditions import Condition
@@ -44,14 +49,11 @@ class ModelProver:
             instance.conditions(oracle, spans), bounds_of(instance, self.box), instance.write(instance.row.point)
         )
 
+    def reach(self) -> Reach | None:
+        return reach_of(self.instance, opened(self.instance.oracle, self.instance.rivals, self.box))
+
     def covers(self, frame: Any) -> NDArray[np.bool_]:
-        theory = self.instance.oracle.theory
-        points, covered = theory.space.read_all(frame, strict=False)
-        for position, span in enumerate(self.box):
-            if span is not None:
-                covered &= theory.space.features[position].hold(span, points[:, position])
-        covered[covered] = theory.hold(points[covered])
-        return covered
+        return covered(self.instance.oracle.theory, self.box, frame)
 
     def witnesses(self, deadline: float | None = None) -> dict[str, Example]:
         """Given a `deadline`, as in a run over a table, a failure is final."""
@@ -65,7 +67,7 @@ class ModelProver:
                 others = held - {position}
                 try:
                     if self.loose:
-                        point = example_in(question, [*self.box[:position], None, *self.box[position + 1 :]])
+                        point = self._loose_witness(question, [*self.box[:position], None, *self.box[position + 1 :]])
                     else:
                         point = example(
                             question, others, next((p for own, p in contrasts if own.isdisjoint(others)), None)
@@ -78,6 +80,27 @@ class ModelProver:
                 found[name] = self.instance.example(point)
             self._witnesses = found
         return self._witnesses
+
+    def _loose_witness(self, question: Question, others: Box) -> Point | None:
+        """A known point serves if it is natural, as a new search in a wide box is slow."""
+        usual = [natural(question, position, 1) for position in range(len(others))]
+
+        def valid(point: Point) -> bool:
+            inside = contains(question.features, others, point) and contains(question.features, usual, point)
+            return inside and refutes(question, point)
+
+        for point in filter(valid, self.known):
+            if valid(short := polish(question, point)) and storable(question, short, valid) == short:
+                return short
+        return example_in(question, others)
+
+
+def covered(theory: Theory, box: Box, frame: Any) -> NDArray[np.bool_]:
+    """Which rows of a table are feasible, and lie in a box."""
+    points, inside = theory.space.read_all(frame, strict=False)
+    inside &= theory.space.meet(box, points)
+    inside[inside] = theory.hold(points[inside])
+    return inside
 
 
 def bounds_of(instance: Instance, box: Box) -> tuple[Condition, ...]:
@@ -100,7 +123,10 @@ def stated(
         claims.append(claim("widest", not stopped or None, scope, stopped))
     unread = () if progress.features <= reads else instance.names(at for at in positions if at not in reads)
     names = instance.names(positions)
-    return Reason(tuple(claims), instance.prediction, names, kind.name, Later(prover.rule), prover, unread)
+    wording, reach, score = Later(prover.rule), Later(prover.reach), Later(score_of, instance)
+    return Reason(
+        tuple(claims), instance.prediction, names, kind.name, wording, prover, unread, _reach=reach, _score=score
+    )
 
 
 def answer(
@@ -133,3 +159,10 @@ def finish(
     start = Progress(set(problem.reading.reads))
     own = answer(instance, question, KINDS["axpc"], start, problem.by_importance, reword=False, wide=wide)
     return replace(reason, model_reason=own)
+
+
+def stated_broad(instance: Instance, found: Broad) -> Reason:
+    progress = Progress({at for at, span in enumerate(found.box) if span is not None}, found.witnesses is not None)
+    prover = ModelProver(instance, found.box, found.witnesses or (), loose=True)
+    reason = stated(prover, BROAD, progress, found.stopped)
+    return replace(reason, claims=(*reason.claims, *[Claim("broadest", "proved", reason.scope)] * found.broadest))

@@ -14,7 +14,6 @@ from suffice.explainer.collected import Results
 from suffice.explainer.reasons import WhyOptions, deletions, read_costs
 from suffice.explainer.records import Entry, RunOptions
 from suffice.problem import Problem
-from suffice.reasoning.kinds import kind_named
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, files, workers
@@ -64,7 +63,7 @@ def run(
     count: int, n_jobs: int | None, progress: bool | None, done: int = 0,
 ) -> Iterator[_Result]:  # fmt: skip
     # A bad option must not wait for the first good row, by when a file may have been begun.
-    deletions(problem, kind_named(asked.why.kind), asked.why.order)
+    deletions(problem, asked.why.kind_for(problem), asked.why.order)
     problem.known([*asked.fixed, *asked.protected])
     read_costs(problem.space, asked.why.costs)
     read_seconds(asked.why.time_limit)

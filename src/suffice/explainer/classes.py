@@ -14,9 +14,10 @@ from suffice.constraints.formula import bind
 from suffice.constraints.syntax import Compare, Is, Member, atoms, names, read_constraints
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError, Undecided, suggestion
-from suffice.explainer.answers import ModelProver, stated
+from suffice.explainer.answers import ModelProver, stated, stated_broad
 from suffice.problem import Instance, Problem, scope_of
 from suffice.reasoning.classes import forcing
+from suffice.reasoning.covering import Found, covering
 from suffice.reasoning.examples import commonplace, shortened
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress
@@ -24,7 +25,7 @@ from suffice.results.claims import claim
 from suffice.results.clash import Clash
 from suffice.results.listing import Listing
 from suffice.results.reason import Reason
-from suffice.space import Choice, Row, Space
+from suffice.space import Choice, Point, Row, Space
 from suffice.tables.values import to_json
 
 
@@ -45,11 +46,14 @@ def why_class(
     name = f"not {problem.labels[own]}" if negated else problem.labels[own]
 
     def reasons() -> Iterator[Reason]:
-        data = problem.reference
-        rows = np.empty((0, len(problem.space))) if data is None else data.points[data.feasible]
-        for point, box in forcing(oracle, wanted, problem.by_importance, wide, rows, clock):
-            row = Row(point, [f.decode(code) for f, code in zip(problem.space.features, point, strict=True)])
-            instance = Instance(problem, row, problem.reading.classify(point), rivals, True, seconds)
+        crowd, given = problem.crowd, []
+        if wide and crowd is not None:
+            for found in covering(oracle, crowd, [rivals], clock):
+                given.append(found.broad.box)
+                yield replace(general(problem, found, seconds), prediction=name)
+        rows = np.empty((0, len(problem.space))) if crowd is None else crowd.points
+        for point, box in forcing(oracle, wanted, problem.by_importance, wide, rows, clock, given):
+            instance = _nobody(problem, point, rivals, seconds)
             progress = Progress({position for position, span in enumerate(box) if span is not None}, minimal=True)
             yield replace(stated(ModelProver(instance, box, ()), KINDS["axpc"], progress, wide=wide), prediction=name)
 
@@ -59,6 +63,17 @@ def why_class(
     ending = f"no other row{bounded} {'avoids' if negated else 'gets'} {problem.labels[own]}"
     noun = "counterexample" if negated else "global explanation"
     return Listing(reasons(), clock, seconds, limit, noun, about, ending if wide else f"there are no more{bounded}")
+
+
+def general(problem: Problem, found: Found, seconds: float) -> Reason:
+    """A broad box as a reason that belongs to no row."""
+    instance = _nobody(problem, found.question.point, found.question.rivals, seconds)
+    return replace(stated_broad(instance, found.broad), _general=True)
+
+
+def _nobody(problem: Problem, point: Point, rivals: tuple[int, ...], seconds: float) -> Instance:
+    row = Row(point, [f.decode(code) for f, code in zip(problem.space.features, point, strict=True)])
+    return Instance(problem, row, problem.reading.classify(point), rivals, True, seconds)
 
 
 def breaks(problem: Problem, first: Reason | str, second: Reason | str, time_limit: float | None) -> Clash:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from pathlib import Path
 from typing import Any
 
-from suffice.clock import TIME_LIMIT
+from suffice.clock import BOOK_TIME_LIMIT, TIME_LIMIT
 from suffice.counting.estimates import Settings
 from suffice.errors import counted
 from suffice.explainer import audits, batches, changes, classes, precisions, properties, protection, reasons, relevance
 from suffice.explainer.changes import ChangeOptions
 from suffice.explainer.collected import Results
 from suffice.explainer.reasons import WhyOptions
+from suffice.explainer.rulebooks import Rulebook, rulebook
 from suffice.importers.options import Options
 from suffice.problem import Problem
 from suffice.results.audit import Audit
@@ -36,7 +37,7 @@ class Explainer:
     Args:
         model: A fitted estimator or Booster, the path of a saved model, or `Rules`.
         constraints: Lines of the constraint language, or the path of a file of them.
-        data: A table that gives names, types and natural-looking examples. It never narrows a proof.
+        data: A table of typical rows, such as the training set. It steers reasons and examples, and never proves.
         threshold: With two classes, the probability from which the second is predicted.
         missing: Whether proofs cover rows with missing values, where the model accepts them.
         labels: What to call the classes, in the model's order, in place of its own labels.
@@ -76,7 +77,7 @@ class Explainer:
     def why(
         self,
         row: Any,
-        kind: str = "pcpi",
+        kind: str | None = None,
         smallest: bool = False,
         order: Iterable[str] | None = None,
         widen: bool = True,
@@ -87,9 +88,11 @@ class Explainer:
         """One reason for the row's class.
 
         Args:
-            kind: "pcpi" gives a minimal reason than which none is more general under the constraints.
-                "axpc" is only minimal, and "axp" also ignores constraints between features. The other
-                kinds ("waxp", "waxpc", "cpi", "mcpi") are met by these three.
+            kind: "broad" gives the rule that covers the most rows of `data` that the search finds. It is the
+                default with `data`, unless `smallest`, `costs`, `order` or `widen=False` is given. Otherwise
+                that is "pcpi": a minimal set of the row's values than which none is more general under the
+                constraints. "axpc" is only minimal, and "axp" also ignores constraints between features.
+                The other kinds ("waxp", "waxpc", "cpi", "mcpi") are met by these three.
             smallest: Whether to find the reason of this kind with the fewest features. The result
                 then also has `smallest`, `cost` and `lower_bound`.
             order: Features to try deleting first. The rest follow in column order for "axp" and
@@ -103,11 +106,14 @@ class Explainer:
         self,
         row: Any,
         features: Iterable[str] | Reason,
-        kind: str = "pcpi",
+        kind: str | None = None,
         *,
         time_limit: float | None = TIME_LIMIT,
     ) -> Check:
-        """Whether the row's values of these features are a reason of this kind. "pcpi" tests as "mcpi"."""
+        """Whether the row's values of these features are a reason of this kind.
+
+        By default that is "pcpi", which tests as "mcpi". A broad `Reason` is judged by its own conditions.
+        """
         return reasons.check(self.problem, row, features, kind, time_limit)
 
     def all_why(
@@ -207,10 +213,29 @@ class Explainer:
     ) -> Listing[Reason]:
         """The global explanations of a class, lazily: minimal feasible conditions that force it.
 
-        Those that cover rows of the data come first. With `widen` each is as wide as it can be, and
-        together they cover the class. Without it, every minimal set of single values or cells is listed.
+        With `widen`, broad rules for the rows of `data` come first, as in `rulebook`. The rest are as wide as they
+        can be, and all together cover the class. Without it, every minimal set of single values or cells is listed.
         """
         return classes.why_class(self.problem, label, False, limit, widen, time_limit)
+
+    def rulebook(
+        self,
+        max_rules: int = 50,
+        coverage: float | None = None,
+        classes: Any = None,
+        time_limit: float | None = BOOK_TIME_LIMIT,
+        *,
+        progress: bool | None = None,
+    ) -> Rulebook:
+        """A short list of proved rules that decide as much of `data` as the search finds, with every class served.
+
+        Args:
+            coverage: Stop once this share of the rows is decided.
+            classes: Serve only this class, or these. `coverage` is then a share of their rows.
+            time_limit: For the whole book. When it runs out, or on Ctrl-C, the rules so far are kept.
+            progress: Whether to show a progress bar. By default, only on a terminal.
+        """
+        return rulebook(self.problem, max_rules, coverage, classes, time_limit, progress)
 
     def why_not_class(
         self, label: Any, *, limit: int | None = None, widen: bool = True, time_limit: float | None = TIME_LIMIT
@@ -259,7 +284,7 @@ class Explainer:
         Args:
             explanation: An object of shap, lime or anchor-exp; attributions, as an array or by name;
                 a list of feature names; a rule in the constraint language; or a `Reason`.
-            k: How many of the greatest attributions to audit. By default, as many as `why(row)` has features.
+            k: How many of the greatest attributions to audit. By default, as many as a "pcpi" reason has.
             counterexamples: How many to give, at most. Rows of the data come first.
             smallest: Whether to refine to the fewest conditions, and to repair with the fewest additions.
             widen: Whether to widen the conditions that come from the row's values.
@@ -329,7 +354,7 @@ class Explainer:
         frame: Any,
         n_jobs: int | None = None,
         *,
-        kind: str = "pcpi",
+        kind: str | None = None,
         smallest: bool = False,
         order: Iterable[str] | None = None,
         widen: bool = True,

@@ -7,18 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from suffice.auditing import repair
+from suffice.auditing.counterexamples import example_in
 from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError, Undecided
-from suffice.explainer.answers import ModelProver, answer, bounds_of, finish, stated
+from suffice.explainer.answers import ModelProver, answer, bounds_of, finish, stated, stated_broad
+from suffice.explainer.posing import pose
 from suffice.problem import Instance, Problem
 from suffice.reasoning import enumeration, kinds
+from suffice.reasoning.broad import broaden
 from suffice.reasoning.examples import example
-from suffice.reasoning.kinds import Kind, kind_named
+from suffice.reasoning.kinds import BROAD, KINDS, Kind, kind_named
 from suffice.reasoning.minimal import Progress, everything
 from suffice.reasoning.smallest import smallest
 from suffice.results.check import Check, judged
-from suffice.results.claims import Later, claim
+from suffice.results.claims import Later, claim, ready
 from suffice.results.examples import Example
 from suffice.results.listing import Listing
 from suffice.results.reason import Reason
@@ -28,16 +32,32 @@ from suffice.tables.values import to_json
 
 
 class WhyOptions(NamedTuple):
-    kind: str = "pcpi"
+    kind: str | None = None
     smallest: bool = False
     order: Iterable[str] | None = None
     widen: bool = True
     costs: Mapping[str, float] | None = None
     time_limit: float | None = TIME_LIMIT
 
+    def kind_for(self, problem: Problem) -> Kind:
+        """The kind that is asked for, or the default."""
+        if self.kind is not None and not (isinstance(self.kind, str) and self.kind == BROAD.name):
+            return kind_named(self.kind)
+        steered = self.smallest or self.order is not None or self.costs is not None or not self.widen
+        if not steered and problem.crowd is not None:
+            return BROAD
+        if self.kind is None:
+            return KINDS["pcpi"]
+        if steered:
+            raise SufficeError("A broad reason takes no smallest, costs, order or widen=False. Try the kind 'pcpi'.")
+        raise SufficeError("A broad reason needs data (--data) with rows that meet the constraints.")
+
 
 def why(problem: Problem, row: Any, options: WhyOptions) -> Reason:
-    kind, reword = kind_named(options.kind), options.order is None
+    kind, reword = options.kind_for(problem), options.order is None
+    if kind is BROAD and problem.crowd is not None:
+        instance = problem.instance(row, True, options.time_limit)
+        return stated_broad(instance, broaden(instance.question(), problem.crowd))
     instance, order = (
         problem.instance(row, kind.constrained, options.time_limit),
         deletions(problem, kind, options.order),
@@ -55,8 +75,12 @@ def why(problem: Problem, row: Any, options: WhyOptions) -> Reason:
     return replace(reason, claims=(*reason.claims, least), cost=found.cost)
 
 
-def check(problem: Problem, row: Any, given: Iterable[str] | Reason, name: str, time_limit: float | None) -> Check:
-    kind = kind_named(name)
+def check(
+    problem: Problem, row: Any, given: Iterable[str] | Reason, name: str | None, time_limit: float | None
+) -> Check:
+    if isinstance(given, Reason) and given.kind == BROAD.name and name in (None, BROAD.name):
+        return _check_box(problem, row, given, time_limit)
+    kind = kind_named("pcpi" if name is None else name)
     positions = sorted(problem.space.positions(given.features if isinstance(given, Reason) else given))
     instance = problem.instance(row, kind.constrained, time_limit)
     if isinstance(given, Reason):
@@ -75,6 +99,24 @@ def check(problem: Problem, row: Any, given: Iterable[str] | Reason, name: str, 
     refuting = Later(counterexample, instance, positions, None if fault is None else fault.counterexample)
     bounds = bounds_of(instance, question.box(positions))
     return Check(claims, instance.prediction, instance.names(positions), kind.name, better, refuting, bounds)
+
+
+def _check_box(problem: Problem, row: Any, given: Reason, time_limit: float | None) -> Check:
+    """Judges a reason's own conditions, which the row must meet."""
+    instance, question, explanation, _, _ = pose(problem, row, given, None, True, time_limit)
+    box, flaw, point, better, stopped = repair.home(question, explanation.conditions), None, None, None, None
+    try:
+        if (point := question.counterexample(box)) is not None:
+            flaw, point = "insufficient", example_in(question, box)
+        elif repair.needless(question, explanation.conditions) is not None:
+            mended = repair.refine(question, box, explanation.features, False)
+            prover = ModelProver(instance, question.box(mended.progress.features), (), loose=True)
+            flaw, better = "redundant", stated(prover, BROAD, mended.progress, mended.stopped)
+    except Undecided as cause:
+        stopped = str(cause)
+    claims = judged(True, False, flaw, stopped, instance.scope(question.theory))
+    refuting = ready(None if point is None or stopped else instance.example(point))
+    return Check(claims, instance.prediction, given.features, BROAD.name, better, refuting, bounds_of(instance, box))
 
 
 def counterexample(instance: Instance, held: Collection[int], known: Point | None) -> Example | None:

@@ -117,7 +117,7 @@ def describe(
         "space": problem.theory.summary + _BOUNDED * (problem.oracle.theory is not problem.theory),
         "features": [_feature(problem, position) for position in range(len(problem.space))],
         "extra": list(extra),
-        "options": asked.to_dict(),
+        "options": asked.to_dict() | {"kind": asked.why.kind_for(problem).name},
         "rows": {"first": numbers.start, "count": len(numbers), "sha256": rows},
         "data": seen,
     }

@@ -24,6 +24,7 @@ class Search(Protocol):
 
     One whose queries take microseconds may also offer `probe(held, kept, classes, deadline)`: `find` in the
     box with those spans of `kept` that the bit mask `held` names, giving a mask of the features that moved.
+    It may also count its work so far in `steps`, each of some tens of microseconds, and the same on every run.
     """
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:

@@ -23,13 +23,19 @@ from suffice.space.features import Floats
 
 
 def forcing(
-    oracle: Oracle, wanted: tuple[int, ...], order: Sequence[int], wide: bool, rows: Floats, clock: Clock
+    oracle: Oracle,
+    wanted: tuple[int, ...],
+    order: Sequence[int],
+    wide: bool,
+    rows: Floats,
+    clock: Clock,
+    given: Sequence[Box] = (),
 ) -> Iterator[tuple[Point, Box]]:
     """Boxes in which every feasible row gets one of the wanted classes, each with a row inside it.
 
     Those come first that cover one of `rows` that no earlier box does, then those that cover any new
     row, then the rest. Without `wide`, each condition is one cell, and all minimal boxes are given.
-    With it, each is widened, and a box is left out if a given one holds it.
+    With it, each is widened, and a box is left out if a given one holds it, or one of `given`.
     """
     theory, reading = oracle.theory, oracle.reading
     others = tuple(label for label in range(len(reading.model.classes)) if label not in wanted)
@@ -52,10 +58,13 @@ def forcing(
 
     def accept(question: Question, features: set[int]) -> tuple[Point, Box]:
         box = generalise(question, features, wide)
-        inside = {feature: row.inside(feature, box[feature]) for feature in sorted(features)}
+        block(box)
+        return question.point, box
+
+    def block(box: Box) -> None:
+        inside = {feature: row.inside(feature, span) for feature, span in enumerate(box) if span is not None}
         sat.add([-literal for feature, own in inside.items() for literal in (held[feature], own)])
         sat.add([-uncovered, *(-literal for literal in inside.values())])
-        return question.point, box
 
     def oppose(point: Point) -> None:
         question = ask(point, wanted)
@@ -67,6 +76,9 @@ def forcing(
         sat.add([sat.all_of([held[f], -row.inside(f, box[f])]) for f in held if box[f] is not None])
 
     waiting = np.ones(len(rows), dtype=bool)
+    for box in given:
+        block(box)
+        waiting &= ~theory.space.meet(box, rows)
     for number in range(len(rows)):
         if time.monotonic() >= clock.deadline:
             raise Undecided
@@ -76,8 +88,7 @@ def forcing(
                 continue
             point, box = accept(ask(point, others), set(held))
             yield point, box
-            spans = ((f, span) for f, span in enumerate(box) if span is not None)
-            waiting &= ~np.all([theory.space.features[f].hold(span, rows[:, f]) for f, span in spans], axis=0)
+            waiting &= ~theory.space.meet(box, rows)
     if waiting.all() and (start := row.find([], clock.deadline)) is not None:  # a rare class is hard to guess
         if (found := oracle.search(start).find([None] * len(start), wanted, clock.deadline)) is None:
             return

@@ -39,10 +39,10 @@ def example(question: Question, held: Collection[int], known: Point | None) -> P
     except Undecided:
         if best is None:
             raise
-    return storable(question, best, partial(_refutes, question)) or best
+    return storable(question, best, partial(refutes, question)) or best
 
 
-def _refutes(question: Question, point: Point) -> bool:
+def refutes(question: Question, point: Point) -> bool:
     inside = all(f.holds(f.everything, v) for f, v in zip(question.features, point, strict=True))  # type: ignore[arg-type]
     return inside and question.theory.holds(point) and question.oracle.reading.classify(point) in question.rivals
 

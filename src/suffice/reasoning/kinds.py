@@ -29,12 +29,15 @@ KINDS = {
         Kind("mcpi", constrained=True, minimal=True, maximal=True),
         Kind("pcpi", constrained=True, minimal=True, maximal=True),
     )
-}
+}  #: A box that is chosen by the rows that it covers. Unlike the others it is no set of the row's own values.
+BROAD = Kind("broad", constrained=True, minimal=True, maximal=False)
 
 
 def kind_named(name: object) -> Kind:
+    if isinstance(name, str) and name == BROAD.name:
+        raise SufficeError("The kind 'broad' is for `why`, and for checking the reason that it gave. Try 'pcpi' here.")
     if not isinstance(name, str) or name not in KINDS:
-        raise SufficeError(f"There is no kind {name!r}.{suggestion(name, KINDS)}")
+        raise SufficeError(f"There is no kind {name!r}.{suggestion(name, [*KINDS, BROAD.name])}")
     return KINDS[name]
 
 

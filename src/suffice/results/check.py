@@ -76,6 +76,8 @@ class Check(RowResult):
     def __str__(self) -> str:
         subject, sampled, example = braced(self.features), self.scope.rows == "sample", self._example()
         values, outcome = f"the row's values of {subject}", f"{self.prediction}{provided(self.bounds)}"
+        if self.kind == "broad":
+            values = f"the conditions on {subject}"
         if self.reason is not None:
             return f"Holds ({self.kind}): {subject} is a reason in the sample.\n{self.reason}"
         if self.better is not None:

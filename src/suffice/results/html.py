@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
-from suffice.space.conditions import Condition, show_value
+from suffice.results.display import Display, as_word
 
 ROWS = 10  # of a table's results
 
@@ -18,12 +18,19 @@ def text_html(result: object) -> str:
     return _block(f'<div style="white-space:pre-wrap"><b>{escape(first)}</b>\n{escape(rest)}</div>')
 
 
-def reason_html(prediction: object, conditions: Sequence[Condition], row: Mapping[str, Any], claims: str) -> str:
-    """A reason's conditions beside the row's own values. `claims` is the rest of its text."""
-    rows = [(f"<code>{escape(c.text)}</code>", escape(as_word(row[c.feature]))) for c in conditions]
-    table = _table(("Condition", "This row"), rows) if rows else ""
-    notes = f'<div style="white-space:pre-wrap;opacity:.75">{escape(claims)}</div>'
-    return _block(f"<div>Why <b>{escape(str(prediction))}</b></div>{table}{notes}")
+def reason_html(shown: Display, notes: str) -> str:
+    """A reason's conditions beside the row's own values. `notes` is the rest of its text."""
+    tables = "".join(
+        _table(
+            (escape(title), "This row" * lines[0].personal),
+            [(f"<code>{escape(own.words)}</code>", escape(as_word(own.value)) * own.personal) for own in lines],
+        )
+        for title, lines in shown.sections
+        if lines
+    )
+    notes = "\n".join(filter(None, [shown.formal, shown.aside, notes]))
+    rest = f'<div style="white-space:pre-wrap;opacity:.75">{escape(notes)}</div>'
+    return _block(f"<div><b>{escape(shown.headline)}</b></div>{tables}{rest}")
 
 
 def results_html(summary: str, shares: Mapping[str, float], first: Sequence[Mapping[str, Any]], count: int) -> str:
@@ -45,7 +52,3 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return "<tr>" + "".join(f'<{tag} style="{_CELL}">{cell}</{tag}>' for cell in cells) + "</tr>"
 
     return f"<table>{line('th', header)}{''.join(line('td', row) for row in rows)}</table>"
-
-
-def as_word(value: Any) -> str:
-    return value if isinstance(value, str) else show_value(value)

@@ -1,13 +1,15 @@
 """Results drawn with matplotlib."""
 
 import math
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from suffice.errors import RowError, SufficeError
-from suffice.results.html import BLUE, as_word
+from suffice.results.display import Display
+from suffice.results.html import BLUE
 from suffice.space import Choice, Feature, Number, Space
 from suffice.space.conditions import Condition
 from suffice.space.features import Floats
@@ -35,9 +37,7 @@ def plot_shares(shares: Mapping[str, float], ax: Any = None) -> Any:
     return ax
 
 
-def plot_reason(
-    prediction: object, conditions: Sequence[Condition], row: Mapping[str, Any], space: Space, data: Any = None
-) -> Any:
+def plot_reason(shown: Display, space: Space, data: Any = None) -> Any:
     """A strip for each condition: the values that meet it in blue, over the data if given, and the row's own marked."""
     points = None
     if data is not None:
@@ -45,22 +45,26 @@ def plot_reason(
         if not accepted.any():
             raise RowError("The data has no row that the model accepts.")
         points = points[accepted]
+    conditions = [(title * (not at), own) for title, lines in shown.sections for at, own in enumerate(lines)]
     count = max(1, len(conditions))
     figure, axes = _pyplot().subplots(count, figsize=(7, 0.5 + 1.15 * count), layout="constrained", squeeze=False)
-    figure.suptitle(f"Why {prediction}", parse_math=False, fontweight="bold")
+    figure.suptitle(textwrap.fill(shown.headline, 75), parse_math=False, fontweight="bold", fontsize=10)
+    if shown.formal or shown.aside:
+        figure.supxlabel(textwrap.fill(f"{shown.formal} {shown.aside}".strip(), 100), fontsize=8, parse_math=False)
     for ax in axes[:, 0]:
         ax.set(yticks=[], visible=bool(conditions))
         ax.spines[["top", "right", "left"]].set_visible(False)
-    for ax, condition in zip(axes[:, 0], conditions, strict=False):
-        position, value = space.index[condition.feature], row[condition.feature]
+    for ax, (title, own) in zip(axes[:, 0], conditions, strict=False):
+        condition, position, value = own.condition, space.index[own.condition.feature], own.value
         feature: Feature = space.features[position]
         codes = None if points is None else points[:, position]
         if isinstance(feature, Choice):
             _draw_choice(ax, feature, condition, value, codes)
         else:
             _draw_number(ax, feature, condition, value, codes)
-        text = condition.text if len(condition.text) <= 70 else condition.text[:69] + "\u2026"
-        ax.set_title(f"{text}   (this row: {as_word(value)})", loc="left", fontsize=9, parse_math=False)
+        text = own.words if len(own.words) <= 70 else own.words[:69] + "\u2026"
+        heading = f"{title}\n" * (bool(title) and len(shown.sections) > 1)
+        ax.set_title(heading + text + f"   ({own.own})" * own.personal, loc="left", fontsize=9, parse_math=False)
     return figure
 
 

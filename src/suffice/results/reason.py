@@ -1,6 +1,6 @@
 """A reason: a box that holds the row, and in which every row gets its class."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from suffice.errors import counted, listing
 from suffice.results import html, plots, sentences
-from suffice.results.claims import Later, RowResult
+from suffice.results.claims import Later, RowResult, ready
+from suffice.results.display import Display, Section, Shown
 from suffice.results.examples import Example, json_row
 from suffice.results.precision import Precision
+from suffice.results.reach import KNOWN, PRESENT, Reach, Score, named
 from suffice.space import Space
 from suffice.space.conditions import Condition, quote_name
 
 _LINE = 100  # a longer rule is printed one condition a line
+_NONE: Later[Any] = ready(None)
 
 
 class Wording(NamedTuple):
@@ -77,6 +80,9 @@ class Reason(RowResult):
     model_reason: "Reason | None" = None
     cost: float | None = None
     sample: SampleFacts | None = None
+    _reach: Later[Reach | None] = _NONE
+    _score: Later[Score | None] = _NONE
+    _general: bool = False  # whether it speaks of a class, so that its row is only an example
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
@@ -125,13 +131,37 @@ class Reason(RowResult):
 
     @property
     def support(self) -> int | None:
-        """How many rows of the sample meet the conditions."""
-        return None if self.sample is None else self.sample.support
+        """How many rows of the data or the sample meet the rule. None without data."""
+        facts = self.sample or self._reach()
+        return None if facts is None else facts.support
 
     @property
     def coverage(self) -> float | None:
-        """Their share of the sample."""
-        return None if self.sample is None else self.sample.support / self.sample.rows
+        """Their share of all its rows."""
+        facts = self.sample or self._reach()
+        return None if facts is None else facts.support / facts.rows
+
+    @property
+    def broadest(self) -> bool:
+        """Whether it is proved that no sufficient box round the row covers more rows of the data."""
+        return self._holds("broadest") is True
+
+    @property
+    def main(self) -> tuple[Condition, ...]:
+        """The conditions, four at most, that best tell this class from the others in the data. Without data, all."""
+        reach, by_name = self._reach(), {own.feature: own for own in self.conditions}
+        return self.conditions if reach is None else tuple(by_name[name] for name in reach.main)
+
+    @property
+    def provisos(self) -> tuple[Condition, ...]:
+        """The other conditions. The proof needs them too."""
+        main = self.main
+        return tuple(own for own in self.conditions if own not in main)
+
+    @property
+    def score(self) -> Score | None:
+        """The model's own figure for the row, and its cut. None if the model gives none."""
+        return None if self._general else self._score()
 
     @property
     def few_rows(self) -> bool:
@@ -162,12 +192,17 @@ class Reason(RowResult):
 
     def plot(self, data: Any = None) -> Any:
         """A matplotlib figure of a model's conditions as ranges, over the distribution of `data` if given."""
-        return plots.plot_reason(self.prediction, self._parts, self.row, self._prover.space, data)
+        return plots.plot_reason(self._display or self._plain, self._prover.space, data)
 
     def to_dict(self, witnesses: bool = False) -> dict[str, Any]:
         """The result as values that JSON can hold."""
         fields = super().to_dict() | self._fields("kind minimal rule") | {"proved": " ".join(self._sentences())}
         fields["conditions"], fields["rule_bounds"] = ([own.to_dict() for own in part] for part in self._rule()[:2])
+        if (shown := self._display) is not None and (reach := self._reach()) is not None:
+            fields |= self._fields("support coverage") | {"headline": shown.headline, "aside": reach.aside}
+            fields |= {"score": self.score and self.score.to_dict(), "provisos_met": reach.provisos_met}
+            for name, part in self._fields("main provisos").items():
+                fields[name] = [{"feature": own.feature, "text": reach.words[own.feature]} for own in part]
         if self.model_reason is not None:
             fields |= {"unread": list(self.unread), "model_reason": self.model_reason.to_dict()}
         if self.lower_bound is not None:
@@ -186,7 +221,10 @@ class Reason(RowResult):
 
     def text(self, witnesses: bool = False) -> str:
         """The rule, what was proved and over which space, and if asked what each witness changes."""
-        lines = [self.layout(), *self._sentences()]
+        return f"{self._display or self.layout()}\n{self._notes(witnesses)}"
+
+    def _notes(self, witnesses: bool = False) -> str:
+        lines = self._sentences()
         if self.hunt is not None:
             lines.append(
                 f"Hunt: {counted(self.hunt.tried, 'new row')} tried, and {self.hunt.found:,} of another class added "
@@ -216,7 +254,34 @@ class Reason(RowResult):
         return self.text()
 
     def _repr_html_(self) -> str:
-        return html.reason_html(self.prediction, self._parts, self.row, self.text()[len(self.layout()) + 1 :])
+        return html.reason_html(self._display or self._plain, self._notes())
+
+    @property
+    def _plain(self) -> Display:
+        return Display(f"Why {self.prediction}", [Section("Conditions", self._lines(self._parts, {}))], "")
+
+    @property
+    def _display(self) -> Display | None:
+        """How a broad reason is read. The other kinds are shown as their rule."""
+        if self.kind != "broad" or (reach := self._reach()) is None:
+            return None
+        score = f", as {self.score}" if self.score else ""
+        headline = f"Decision: {named(self.prediction)}{score}. The rule covers {reach}."
+        if reach.special and self.complete and not self._general:
+            headline += " No broad reason was found: the model treats this row as a special case."
+        formal = [own.feature for own in self.provisos if reach.words[own.feature].endswith((KNOWN, PRESENT))]
+        provisos = [own for own in self.provisos if own.feature not in formal]
+        sections = [
+            Section("Main conditions" if self.provisos else "Conditions", self._lines(self.main, reach.words)),
+            Section(reach.provisos_title(), self._lines(provisos, reach.words)),
+            Section("Within the data's range", self._lines(self.bounds, {b.feature: b.words for b in self.bounds})),
+        ]
+        also = f"It also needs a known value for {', '.join(formal)}." * bool(formal)
+        return Display(headline, sections, reach.aside, also)
+
+    def _lines(self, conditions: Sequence[Condition], words: Mapping[str, str]) -> list[Shown]:
+        own = {} if self._general else self.row
+        return [Shown(c, words.get(c.feature, c.text), own.get(c.feature), bool(own)) for c in conditions]
 
     @property
     def _parts(self) -> tuple[Condition, ...]:

@@ -22,6 +22,7 @@ def of_model(
         return [f"Proved: no condition is needed, as every row of the space gets {prediction}."]
     phrases = PHRASES | {
         "sufficient": f"every row that meets these conditions gets {prediction}",
+        "broadest": "no such rule covers more of the data",
         "smallest": f"no reason of kind {kind} has fewer features",
         "cheapest": f"no reason of kind {kind} costs less than {cost or 0:.12g}",
     }

@@ -34,6 +34,12 @@ class Condition:
     def __str__(self) -> str:
         return self.text
 
+    @property
+    def words(self) -> str:
+        """The text for a reader, who needs no brackets."""
+        either = f" or {quote_name(self.feature)} is missing)"
+        return f"{self.text[1:].removesuffix(either)}, or missing" if self.text.endswith(either) else self.text
+
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"feature": self.feature, "text": self.text, "missing": self.missing}
         if self.values is None:

@@ -321,7 +321,9 @@ class Choice:
         return bool(span >> int(value) & 1)
 
     def hold(self, span: int, values: Floats) -> NDArray[np.bool_]:
-        return np.isin(values, list(bits(span)))
+        table = np.zeros(self.size, dtype=bool)
+        table[list(bits(span & (1 << self.size) - 1))] = True
+        return table[values.astype(np.intp)]
 
     def code(self, value: Any) -> float:
         """A user's value as a point holds it, whether or not the model accepts it."""

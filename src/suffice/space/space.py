@@ -178,16 +178,8 @@ class Space:
             if isinstance(feature, Number) and _fits_floats(column):
                 points[:, position] = column
             else:
-                codes = points[:, position]
-                for number, value in enumerate(column.tolist()):
-                    try:
-                        codes[number] = code = feature.code(value)
-                        if isinstance(feature, Choice) and code == len(feature.values) and feature.resembles(value):
-                            accepted[number] = False
-                    except RowError:
-                        if strict:
-                            raise
-                        codes[number], accepted[number] = 0, False
+                points[:, position], read = _codes(feature, column.tolist(), strict)
+                accepted &= read
             accepted &= feature.hold(feature.everything, points[:, position])  # type: ignore[arg-type]
         names = list(table.columns)
         for position, form in self._forms.items():
@@ -237,6 +229,14 @@ class Space:
                     MISSING if own.low is None or own.high is None else Interval(own.low, own.high, own.missing)
                 )
         return box
+
+    def meet(self, box: Box, points: Floats) -> NDArray[np.bool_]:
+        """Which points lie in a box."""
+        inside = np.ones(len(points), dtype=bool)
+        for feature, span, column in zip(self.features, box, points.T, strict=True):
+            if span is not None:
+                inside &= feature.hold(span, column)
+        return inside
 
     def model_input(self, points: Floats) -> list[NDArray[Any]]:
         """The columns that the model takes, in the user's values."""
@@ -355,6 +355,24 @@ class Space:
                 f"In an array, the model's library would read column {self._coded[0]!r} as category codes and not "
                 "as its categories. Pass a frame, Series or dict."
             )
+
+
+def _codes(feature: Feature, cells: list[Any], strict: bool) -> tuple[Floats, NDArray[np.bool_]]:
+    """The code of each cell, and whether it could be read. Each distinct value is read once."""
+    try:
+        places = {value: place for place, value in enumerate(dict.fromkeys(cells))}
+        distinct, spread = list(places), np.fromiter(map(places.__getitem__, cells), np.intp, len(cells))
+    except TypeError:  # a cell holds a list, which is refused below
+        distinct, spread = cells, np.arange(len(cells))
+    codes, read = np.zeros(len(distinct)), np.zeros(len(distinct), dtype=bool)
+    for place, value in enumerate(distinct):
+        try:
+            codes[place] = code = feature.code(value)
+            read[place] = not (isinstance(feature, Choice) and code == len(feature.values) and feature.resembles(value))
+        except RowError:
+            if strict:
+                raise
+    return codes[spread], read[spread]
 
 
 def _fits_floats(column: NDArray[Any]) -> bool:

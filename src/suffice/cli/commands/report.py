@@ -24,7 +24,7 @@ def report(
     title: Annotated[str, Option(metavar="TEXT", help="The report's heading.")] = "Reasons for decisions",
     constraints: options.Constraints = None,
     data: options.Data = None,
-    kind: options.Kind = "pcpi",
+    kind: options.AnyKind = None,
     why_not: Annotated[bool, Option("--why-not/--no-why-not", help="Find each row's least change of class.")] = True,
     fixed: options.Fixed = None,
     protected: options.Protected = None,
@@ -52,7 +52,7 @@ def report(
     outputs.require_new(out)
     if rows is None or rows.suffix.lower() in exports.JOURNALS:
         asked = constraints, data, fixed, protected, threshold, labels, categories, missing_value, rounds
-        if any(option is not None for option in asked) or kind != "pcpi" or not (missing and why_not):
+        if any(option is not None for option in asked) or kind is not None or not (missing and why_not):
             raise SufficeError("A results file is reported as it is. Give these options to `suffice why`.")
         if rows is not None:
             with files.damage(rows):

@@ -21,11 +21,13 @@ from suffice.runs import digests, exports, files
 from suffice.runs.files import Summary
 from suffice.runs.records import Record
 
+_HINT = "With --data FILE, such as the training table, each rule is chosen to cover many real rows."
+
 
 def why(
     source: Source,
     row: options.RowNumber = None,
-    kind: options.Kind = "pcpi",
+    kind: options.AnyKind = None,
     smallest: Annotated[bool, Option("--smallest", help="Find the reason with the fewest features.")] = False,
     costs: Annotated[str | None, Option(metavar="A=2,B=0.5", help="Find the cheapest reason. Others cost 1.")] = None,
     order: Annotated[str | None, Option(metavar="A,B", help="Features to try deleting first.")] = None,
@@ -53,6 +55,8 @@ def why(
     job = open_job(source)
     evidence = (as_json or out is not None) if witnesses is None else witnesses
     wanted = WhyOptions(kind, smallest, options.split(order), widen, amounts(costs, "--costs"), time_limit)
+    if source.data is None and wanted == WhyOptions(time_limit=time_limit) and not as_json:
+        print(_HINT, file=sys.stderr)
     held, guarded = options.split(fixed) or (), options.split(protected) or ()
     asked = RunOptions(wanted, evidence, why_not or fixed is not None, held, guarded)
     with options.cluster(scheduler):

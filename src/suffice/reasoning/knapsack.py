@@ -1,0 +1,58 @@
+"""A first guess at a broad box for a linear model, where each rival's lead is one sum over the features."""
+
+import numpy as np
+
+from suffice.oracles.networks import NetworkOracle
+from suffice.oracles.question import Question
+from suffice.reasoning.levels import Flags, Levels, Places, inside
+from suffice.reasoning.pool import costs
+from suffice.space import Number
+from suffice.space.features import Floats
+
+
+def pack(question: Question, oracle: NetworkOracle, levels: Levels, box: Flags, rows: Places) -> None:
+    """Cuts a box until no rival can lead, each time where that takes most from the lead for the rows that it loses.
+
+    Constraints between features are left aside. The oracle has the last word.
+    """
+    scores, gains = oracle.reading.scores(question.point)[0], _gains(question, oracle, levels)
+    starts, owner = np.array(levels.starts[:-1]), levels.owner
+    for rival in sorted(question.rivals, key=lambda label: -scores[label]):
+        gain = np.where(levels.cuttable, (gains[:, :, rival] - gains[:, :, question.label]).max(axis=0), 0)
+        order = np.lexsort((-gain, owner))  # within each feature, from the level that helps the rival most
+        while True:
+            question.check_clock()
+            rows, best = inside(box, rows), np.maximum.reduceat(np.where(box, gain, 0), starts)
+            excess = best.sum() - (scores[question.label] - scores[rival]) * (1 - 1e-6)
+            if excess < 0 or not best.any():
+                break
+            # An option removes a feature's levels up to some place in that order.
+            lost = np.bincount(rows.ravel(), minlength=len(owner))[order].cumsum()
+            lost -= np.concatenate([[0], lost])[starts][owner]
+            after = np.maximum(np.append(gain[order][1:], 0), 0) * np.append(owner[1:] == owner[:-1], False)
+            price = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - lost)) + costs(levels, box, rows[:0])
+            end = int((np.minimum(best[owner] - after, excess + 1e-9) * (gain[order] > 0) / price).argmax())
+            for level in order[starts[owner[end]] : end + 1].tolist():
+                levels.cut(box, level)
+
+
+def _gains(question: Question, oracle: NetworkOracle, levels: Levels) -> Floats:
+    """At both ends of each level, how much each score is above the row's own."""
+    pieces = oracle.reading.pieces
+    ends = np.zeros((2, len(levels.owner)))
+    cells = np.zeros(len(levels.owner), dtype=np.intp)
+    for level in np.flatnonzero(levels.cuttable).tolist():
+        position = int(levels.owner[level])
+        feature, cell = levels.features[position], level - levels.starts[position]
+        if isinstance(feature, Number) and cell < feature.size - 1:
+            ends[:, level] = feature.span(cell)[:2]
+            cell = oracle.reading.space.features[position].cell(ends[0, level])
+        elif isinstance(feature, Number):
+            cell = oracle.reading.space.features[position].size - 1
+        cells[level] = pieces.of(position).start + cell
+
+    def added(values: Floats, at: Places) -> Floats:
+        return np.asarray(pieces.base[at] + pieces.offsets(values, at)[:, None] * pieces.slope[at])
+
+    own = added(np.array(question.point), pieces.locate(question.point))[levels.owner]
+    return np.nan_to_num([added(values, cells) - own for values in ends], posinf=1e100, neginf=-1e100)

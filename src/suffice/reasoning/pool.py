@@ -1,0 +1,126 @@
+"""The points of other classes that a search for a broad box has met, and the boxes that they leave open."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from suffice.oracles.question import Question
+from suffice.reasoning.levels import Flags, Levels, Places, inside
+from suffice.space import Point
+from suffice.space.features import Floats
+
+PRICE = 0.29  # of a condition, as the logarithm of the rows that it must gain: a third more
+_OPENING = 0.05  # what the first cut on a feature costs, beyond the rows that it loses
+
+
+def costs(levels: Levels, box: Flags, rows: Places) -> Floats:
+    """For each cut, the logarithm of the share of the box's `rows` that it loses, and a little for a new condition."""
+    lost = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - levels.counts(rows)))
+    return np.asarray(lost + _OPENING * ~levels.held(box)[levels.owner] + 1e-3)
+
+
+class Opponents:
+    """Every sufficient box shuts out all of its points. Nothing here asks the oracle."""
+
+    def __init__(self, question: Question, levels: Levels, known: Floats) -> None:
+        self._question, self._levels = question, levels
+        places = levels.places(known)
+        places = places[levels.cuttable[places].any(axis=1)]
+        self._places, self._count = np.vstack([places, np.empty((64, len(levels.own)), np.intp)]), len(places)
+        self.points: list[Point] = []  # those that were learned, which are no rows of the data
+
+    @property
+    def places(self) -> Places:
+        return self._places[: self._count]
+
+    def learn(self, point: Point, weights: Floats | None = None, first: int | None = None) -> list[int]:
+        """Pulls a point toward the row for as long as it keeps a rival class, and adds it.
+
+        The feature `first` is pulled first, or else those whose levels have the least `weights`.
+        """
+        question, levels = self._question, self._levels
+        values, place, own = list(point), levels.place(point), levels.own
+        classify, rivals, tied = question.oracle.reading.classify, question.rivals, question.theory.tied
+
+        def stays(position: int, value: float) -> bool:
+            before, values[position] = values[position], value
+            trial = tuple(values)
+            if classify(trial) in rivals and (position not in tied or question.theory.holds(trial)):
+                return True
+            values[position] = before
+            return False
+
+        def slide(position: int) -> None:
+            far, near = place[position], own[position]
+            if position in levels.pivots and levels.starts[position + 1] - 1 not in (far, near):
+                while abs(far - near) > 1:
+                    middle = (far + near) // 2
+                    moved = levels.everything[middle] and stays(
+                        position, levels.nearest(middle, question.point[position])
+                    )
+                    far, near = (middle, near) if moved else (far, middle)
+                place[position] = far
+
+        apart = [position for position in range(len(own)) if place[position] != own[position]]
+        apart.sort(key=lambda position: position != first if weights is None else weights[place[position]])
+        for position in apart:
+            question.check_clock()
+            if stays(position, question.point[position]):
+                place[position] = own[position]
+            elif position == first:
+                slide(position)
+        for position in apart:
+            slide(position)
+        if self._count == len(self._places):
+            self._places = np.vstack([self._places, self._places])
+        self._places[self._count], self._count = place, self._count + 1
+        self.points.append(tuple(values))
+        return place
+
+    def fit(self, box: Flags, rows: Places) -> None:
+        """Shuts out every point, each time by the cut that takes most of them for the rows that it loses."""
+        levels, own, left = self._levels, inside(box, rows), inside(box, self.places)
+        while len(left):
+            self._question.check_clock()
+            level = int((levels.counts(left) * (levels.cuttable & box) / costs(levels, box, own)).argmax())
+            levels.cut(box, level)
+            position = levels.owner[level]
+            own, left = own[box[own[:, position]]], left[box[left[:, position]]]
+        for _, wide in self.offers(box, rows, 0):
+            box[:] = wide
+
+    def offers(self, box: Flags, rows: Places, least: float) -> Iterator[tuple[int, Flags]]:
+        """Again and again, the condition that gains most by growing as far as the points allow, and the box then.
+
+        The caller either grows the box or learns a point. `least` is the logarithm of the gain that is worth a try.
+        """
+        levels, seen = self._levels, None
+        rows = rows[(~box[rows]).sum(axis=1) <= 3]
+        while True:
+            self._question.check_clock()
+            if seen is None or (seen != box).any():
+                seen, (near, failed), base = box.copy(), _blockers(box, rows), len(inside(box, rows)) + 0.5
+            (points, blocked), best = _blockers(box, self.places), (least, -1, box)
+            for position in np.flatnonzero(levels.held(box)).tolist():
+                wide = self._room(box, position, own := points[blocked == position, position])
+                gain = math.log(1 + wide[near[failed == position, position]].sum() / base) + PRICE * (not len(own))
+                if gain > best[0]:
+                    best = gain, position, wide
+            if best[1] < 0:
+                return
+            yield best[1:]
+
+    def _room(self, box: Flags, position: int, barred: Places) -> Flags:
+        levels, wide = self._levels, box.copy()
+        wide[levels.of(position)] = levels.everything[levels.of(position)]
+        for level in set(barred.tolist()):
+            levels.cut(wide, level)
+        return wide | box
+
+
+def _blockers(box: Flags, places: Places) -> tuple[Places, Places]:
+    """The points that fail just one condition, and its feature."""
+    fails = ~box[places]
+    single = fails.sum(axis=1) == 1
+    return places[single], fails[single].argmax(axis=1)
