@@ -10,12 +10,13 @@ from suffice.results.claims import Claim, Scope
 from suffice.results.clash import Clash
 from suffice.results.properties import PropertyReport
 from suffice.results.protection import Protection
+from suffice.results.reach import Score
 from suffice.results.relevance import Relevance
 from suffice.verification.findings import Verification
 
 PAGE = Path(__file__).with_name("api.md")
-FIRST = ["Explainer", "Reason", "Condition", "Check", "Change"]
-RETURNED = [Protection, Relevance, Clash, PropertyReport, Verification, Claim, Scope]
+FIRST = ["Explainer", "Reason", "Rulebook", "Condition", "Check", "Change"]
+RETURNED = [Score, Protection, Relevance, Clash, PropertyReport, Verification, Claim, Scope]
 
 
 def prose(thing: object) -> str:
@@ -31,7 +32,7 @@ def signature(function: object) -> str:
 
 def section(thing: object) -> str:
     built = not inspect.isclass(thing) or not thing.__module__.startswith(("suffice.results", "suffice.errors"))
-    built &= thing.__name__ not in ("Condition", "Results", "Verification")
+    built &= thing.__name__ not in ("Condition", "Results", "Rulebook", "Verification")
     parts = [f"## `{thing.__name__}`", *[f"`{thing.__name__}{signature(thing)}`" for _ in range(built)], prose(thing)]
     values, methods = [], []
     bases = [base for base in getattr(thing, "__mro__", ()) if base.__module__.startswith("suffice")]

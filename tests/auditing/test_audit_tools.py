@@ -57,7 +57,7 @@ def test_shap_with_two_classes(loans):
         row = rows.iloc[number]
         audit = explainer.audit(row, values[number])
         assert audit.source == "SHAP"
-        assert audit.features == top(rows, values.values[number], len(explainer.why(row).features))
+        assert audit.features == top(rows, values.values[number], len(explainer.why(row, "pcpi").features))
         assert audit.sufficient == explainer.check(row, audit.features, kind="waxpc").holds
         weights = values.values[number]
         named = pd.Series(weights, rows.columns)
@@ -232,7 +232,7 @@ def test_command_with_rules_and_features(cli, files, tmp_path):
     assert status == 1 and out.startswith(f"Audited {met} rows; {20 - met} more not meeting the rule")
     status, out, _ = cli("audit", *arguments, "--features", ",".join(rows), "--row", 3)
     assert status == 0 and "redundant" in out and "Audited" not in out
-    reasons = [explainer.why(rows.iloc[number]) for number in range(20)]
+    reasons = [explainer.why(rows.iloc[number], "pcpi") for number in range(20)]
     lines = [reason.rule if number % 2 else ", ".join(reason.features) for number, reason in enumerate(reasons)]
     (tmp_path / "given.txt").write_text("\r\n".join(["# ours", *lines, ""]), encoding="utf-8-sig")
     status, out, _ = cli("audit", *arguments, "--explanations", tmp_path / "given.txt", "--summary")

@@ -90,7 +90,7 @@ def test_answers_do_not_depend_on_history_threads_or_process(explainer, loans, l
         "--constraints",
         loan_files / "loans.constraints",
     ]
-    command = [sys.executable, "-m", "suffice", "why", *files, "--row=7", "--json", "--witnesses"]
+    command = [sys.executable, "-m", "suffice", "why", *files, "--data", files[1], "--row=7", "--json", "--witnesses"]
     done = subprocess.run([*command, "--labels=approved,refused"], capture_output=True, check=True)
     assert json.loads(done.stdout).items() >= ({"row": 7} | forward[7]).items()
 

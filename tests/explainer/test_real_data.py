@@ -30,7 +30,7 @@ def test_adult_reasons_hold_on_the_table_and_their_witnesses_replay(adult):
     explainer = suffice.Explainer(model, shared("tables/adult.constraints"), frame)
     classes = model.predict(frame)
     for number in (0, 3, 7, 8):
-        reason = explainer.why(frame.iloc[number])
+        reason = explainer.why(frame.iloc[number], "pcpi")
         covered = reason.covers(frame)
         assert reason.complete and covered[number] and (classes[covered] == classes[number]).all()
         assert (as_printed(reason, frame[:500]) == covered[:500]).all()

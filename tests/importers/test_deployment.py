@@ -112,7 +112,7 @@ def test_a_probability_is_taken_as_the_library_gives_it(scale, monkeypatch):
         with pytest.raises(suffice.ModelError, match="differs from our reading"):
             suffice.Explainer(model, data=frame, threshold=0.3)
         return
-    [condition] = suffice.Explainer(model, data=frame, threshold=0.3).why([-20]).conditions
+    [condition] = suffice.Explainer(model, data=frame, threshold=0.3).why([-20], "pcpi").conditions
     assert model.predict_proba(pd.DataFrame({"x": [condition.high]}))[0, 1] == pytest.approx(0.3, abs=1e-6)
 
 

@@ -205,7 +205,7 @@ def test_a_zero_that_a_sparse_matrix_leaves_out_is_missing_to_xgboost():
     prepare = make_column_transformer((pre.OneHotEncoder(), ["kind"]), remainder="passthrough", sparse_threshold=1)
     model = make_pipeline(prepare, xgboost.XGBClassifier(n_estimators=4)).fit(frame, frame.x == 0)
     explainer = assert_contract(model, frame)
-    assert explainer.why([0.0, "a"]).rule == "(x == 0 or x is missing) -> 1"
+    assert explainer.why([0.0, "a"], "pcpi").rule == "(x == 0 or x is missing) -> 1"
 
 
 def test_a_category_of_120_levels_is_one_short_condition():
@@ -222,7 +222,7 @@ def test_a_scaled_logistic_regression_has_its_bound_in_raw_units():
     model = make_pipeline(pre.StandardScaler(), LogisticRegression()).fit(frame, frame.income > 33333)
     boundary = model[0].mean_[0] - model[1].intercept_[0] / model[1].coef_[0, 0] * model[0].scale_[0]
     explainer = suffice.Explainer(model, data=frame)
-    [above], [below] = explainer.why([80000]).conditions, explainer.why([12000]).conditions
+    [above], [below] = explainer.why([80000], "pcpi").conditions, explainer.why([12000], "pcpi").conditions
     assert below.high < above.low and [below.high, above.low] == pytest.approx([boundary] * 2, rel=1e-8)
     assert list(model.predict(pd.DataFrame({"income": [below.high, above.low]}))) == [False, True]
 

@@ -17,7 +17,7 @@ from suffice.problem import Instance
 from suffice.reasoning import kinds
 from suffice.reasoning.beyond import opened, resting
 from suffice.reasoning.broad import Broad
-from suffice.reasoning.examples import example, natural, polish, refutes, storable
+from suffice.reasoning.examples import example, fractions, natural, polish, refutes, storable
 from suffice.reasoning.kinds import BROAD, KINDS, Kind
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.widening import widen
@@ -90,7 +90,8 @@ class ModelProver:
             return inside and refutes(question, point)
 
         for point in filter(valid, self.known):
-            if valid(short := polish(question, point)) and storable(question, short, valid) == short:
+            short = polish(question, point)
+            if valid(short) and not fractions(question, short) and storable(question, short, valid) == short:
                 return short
         return example_in(question, others)
 

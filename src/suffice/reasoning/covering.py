@@ -29,7 +29,7 @@ class Found:
     adds: int = 0
 
 
-class _Side:
+class _Ledger:
     """The rules that keep out one set of rivals. Boxes that lose a turn stay on offer."""
 
     def __init__(self, oracle: Oracle, crowd: Crowd, rivals: tuple[int, ...], number: int, clock: Clock) -> None:
@@ -73,7 +73,7 @@ class _Side:
 
 def covering(oracle: Oracle, crowd: Crowd, sides: Sequence[tuple[int, ...]], clock: Clock) -> Iterator[Found]:
     """Each of `sides` is a set of rivals. Every side gets a rule before any gets a second, the largest first."""
-    left = sorted((_Side(oracle, crowd, rivals, at, clock) for at, rivals in enumerate(sides)), key=lambda s: -s.size)
+    left = sorted((_Ledger(oracle, crowd, rivals, at, clock) for at, rivals in enumerate(sides)), key=lambda s: -s.size)
     left, turn = [side for side in left if side.size], 0
     while left:
         neediest = max(left, key=lambda side: np.count_nonzero(side.waiting) / side.size)

@@ -47,26 +47,25 @@ def refutes(question: Question, point: Point) -> bool:
     return inside and question.theory.holds(point) and question.oracle.reading.classify(point) in question.rivals
 
 
+def fractions(question: Question, point: Point) -> list[int]:
+    """The columns of counts in which a point has a new value that is not whole."""
+    pairs = enumerate(zip(question.features, point, question.point, strict=True))
+    return [at for at, (f, value, own) in pairs if isinstance(f, Number) and f.whole and own != value and value % 1 > 0]
+
+
 def _made_whole(question: Question, box: Box, point: Point) -> Point:
     """Where polishing left a fraction in a column of counts, looks on either side of it for a row without."""
-
-    def fractions(point: Point) -> list[int]:
-        pairs = enumerate(zip(question.features, point, question.point, strict=True))
-        return [
-            at for at, (f, value, own) in pairs if isinstance(f, Number) and f.whole and own != value and value % 1 > 0
-        ]
-
-    waiting, queries = [(box, point)] if fractions(point) else [], 0
+    waiting, queries = [(box, point)] if fractions(question, point) else [], 0
     while waiting and queries < _WHOLE_QUERIES:
         box, found = waiting.pop(0)
-        position = fractions(found)[0]
+        position = fractions(question, found)[0]
         span, floor = box[position] or question.theory.domains[position], found[position] // 1
         for part in (Interval(span.low, floor), Interval(floor + 1, span.high)):
             inner, queries = [*box[:position], part, *box[position + 1 :]], queries + 1
             if part.low <= part.high and (other := question.counterexample(inner)) is not None:
-                if not fractions(polished := polish(question, other)):
+                if not fractions(question, polished := polish(question, other)):
                     return polished
-                waiting += [(inner, other)] * bool(fractions(other))
+                waiting += [(inner, other)] * bool(fractions(question, other))
     return point
 
 

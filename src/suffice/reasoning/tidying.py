@@ -27,7 +27,9 @@ def tidy(question: Question, crowd: Crowd, box: Box) -> None:
                 odd = feature.missing_bit * (not crowd.lacks(position)) | feature.other_bit * (
                     not crowd.strays(position)
                 )
-                box[position] = span & ~odd | question.kept[position]
+                plain = span & ~odd | question.kept[position]
+                negated = plain & feature.missing_bit and span & feature.other_bit and outer <= inner
+                box[position] = span if negated else plain
         elif span.low <= span.high:
             values, rows = crowd.values(position), crowd.points[covered, position]
             whole = not (np.modf(np.append(values, own))[0] ** 2 > 0).any()

@@ -39,6 +39,9 @@ class Score:
         return {"value": to_json(self.value), "cut": to_json(self.cut), "label": to_json(self.label), "unit": self.unit}
 
     def __str__(self) -> str:
+        return self.words(f"the {self.unit} {'of' if self.unit == 'probability' else 'for'} {named(self.label)}")
+
+    def words(self, subject: str) -> str:
         def shown(digits: int) -> tuple[str, str]:
             return f"{self.value:.{digits}g}", f"{self.cut:.{digits if self.contest else max(6, digits)}g}"
 
@@ -54,9 +57,7 @@ class Score:
             value = "under 0.0001"
         side = "above" if self.value > self.cut else "below" if self.value < self.cut else "at"
         against = f"against {cut} for the next class" if self.contest else f"{side} the cut of {cut}"
-        return (
-            f"the {self.unit} {'of' if self.unit == 'probability' else 'for'} {named(self.label)} is {value}, {against}"
-        )
+        return f"{subject} is {value}, {against}"
 
 
 @dataclass(frozen=True)

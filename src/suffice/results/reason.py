@@ -265,7 +265,9 @@ class Reason(RowResult):
         """How a broad reason is read. The other kinds are shown as their rule."""
         if self.kind != "broad" or (reach := self._reach()) is None:
             return None
-        score = f", as {self.score}" if self.score else ""
+        score = ""
+        if (figure := self.score) is not None:
+            score = f", as {figure.words(f'its {figure.unit}') if figure.label == self.prediction else figure}"
         headline = f"Decision: {named(self.prediction)}{score}. The rule covers {reach}."
         if reach.special and self.complete and not self._general:
             headline += " No broad reason was found: the model treats this row as a special case."

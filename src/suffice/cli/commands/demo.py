@@ -19,7 +19,7 @@ def demo(
         example.save(save)
     explainer = Explainer(example.model, example.constraints, example.data, labels=example.labels)
     refusals = example.data[example.model.predict(example.data) == 1].head(40)
-    reasons = {number: (explainer.why(row, "axp"), explainer.why(row)) for number, row in refusals.iterrows()}
+    reasons = {number: (explainer.why(row, "axp"), explainer.why(row, "pcpi")) for number, row in refusals.iterrows()}
 
     def merit(number: int) -> tuple[bool, bool, int]:
         plain, preferred = reasons[number]
@@ -36,7 +36,9 @@ def demo(
     print(f"\nWith the columns taken as independent, a minimal reason is:\n\n{plain.rule}")
     print("\nBut they are not independent:\n\n" + "\n".join(f"  {line}" for line in example.constraints))
     dropped = listing(name for name in plain.features if name not in preferred.features)
-    print(f"\nUnder these constraints, the reason does without {dropped}:\n\n{preferred.text(witnesses=True)}")
+    print(f"\nUnder these constraints, the reason does without {dropped}:\n\n{preferred.rule}")
+    broad = explainer.why(example.data.loc[number])
+    print(f"\nThe default reason is chosen to cover many applications:\n\n{broad.text(witnesses=True)}")
 
 
 COMMANDS = {"demo": demo}
