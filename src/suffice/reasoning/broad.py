@@ -24,13 +24,14 @@ from suffice.space.crowd import Crowd
 from suffice.space.features import Floats
 
 _CELLS = 200_000  # of the data, that steer one search
-_RIVALS = 1_500  # rows of other classes that it starts with
+_RIVALS = 3_000  # rows of other classes that it starts with
 _FREE = 6  # conditions that have no price
 _ROUNDS, _WORK = 4, 3_000  # a search starts again, and tries for small gains, until its oracle has taken these steps
 _QUERY = 30  # the steps that a query counts for, where the oracle counts none
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
 _REGROWTH = 80  # queries for giving back
-_GAIN = 0.03  # the share of rows that a query for that must promise
+_GAIN = 0.003  # the share of all the rows that a query for that must promise,
+_LEAST, _MOST = 0.01, 0.15  # kept between these shares of the box's own
 _SMALL, _NODES = 48, 3_000  # levels up to which the best box is sought, and the branches spent on that
 
 
@@ -122,6 +123,7 @@ class _Broadening:
     def _cheap(self) -> bool:
         return bool(getattr(self._question.search, "steps", _QUERY * self._queries) < _WORK)
 
+
     def _worth(self, box: Flags) -> float:
         return math.log(len(inside(box, self._rows)) + 0.5) - PRICE * max(int(self._levels.held(box).sum()), _FREE)
 
@@ -153,7 +155,9 @@ class _Broadening:
     def _regrow(self, box: Flags) -> None:
         """Gives back what gains rows or drops a condition. Only the slab that is added is searched."""
         levels, end = self._levels, self._queries + _REGROWTH
-        for position, wide in self._pool.offers(box, self._rows, 0 if self._cheap else _GAIN):
+        share = (len(inside(box, self._rows)) + 0.5) / (len(self._rows) + 0.5)
+        least = 0 if self._cheap else min(max(_GAIN / share, _LEAST), _MOST)
+        for position, wide in self._pool.offers(box, self._rows, least):
             spans, above = levels.spans(box), wide & ~box
             below = above & (np.arange(len(box)) < levels.pivots.get(position, 0))
             for slab in filter(np.any, (above & ~below, below)):
