@@ -92,6 +92,19 @@ def test_it_covers_more_than_a_set_of_values_and_holds_on_new_rows(model):
         assert not any("." in own.text or "missing" in own.text for own in reason.conditions), reason.rule
 
 
+def test_a_witness_never_lies_in_a_hole_of_the_constraints():
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (300, 2)), columns=["a", "b"])
+    model = LogisticRegression().fit(frame, frame.a + frame.b > 10)
+    explainer = suffice.Explainer(model, ["0 <= a <= 2 or 8 <= a <= 10", "0 <= b <= 10"], frame)
+    for row in frame[frame.a > 8][:8].to_dict("records"):
+        assert not any(2 < own["a"] < 8 for own in explainer.why(row).witnesses.values())
+        assert all(not 2 < own[0] < 8 for own in broad.broaden(*search(explainer, row)).learned)
+
+
+def search(explainer, row):
+    return explainer.problem.instance(row, True, None).question(), explainer.problem.crowd
+
+
 def test_the_default_kind_follows_the_data_and_the_options(loans):
     row, explainer = loans.data.iloc[34], suffice.Explainer(loans.model, loans.constraints, loans.data)
     bare = suffice.Explainer(suffice.Rules([("a > 1", 1)]))

@@ -141,7 +141,7 @@ def example_in(question: Question, box: Box) -> Point | None:
             for value in (polished, *whole * feature.whole, *rounded):
                 trial = (*values[:position], value, *values[position + 1 :])
                 feasible = feature.holds(span, value) and question.theory.holds(trial)
-                if feasible and question.oracle.reading.classify(trial) != question.label:
+                if feasible and question.oracle.reading.classify(trial) in question.rivals:
                     values[position] = value
                     break
     return tuple(values)

@@ -123,7 +123,6 @@ class _Broadening:
     def _cheap(self) -> bool:
         return bool(getattr(self._question.search, "steps", _QUERY * self._queries) < _WORK)
 
-
     def _worth(self, box: Flags) -> float:
         return math.log(len(inside(box, self._rows)) + 0.5) - PRICE * max(int(self._levels.held(box).sum()), _FREE)
 

@@ -41,12 +41,13 @@ class Opponents:
         """
         question, levels = self._question, self._levels
         values, place, own = list(point), levels.place(point), levels.own
-        classify, rivals, tied = question.oracle.reading.classify, question.rivals, question.theory.tied
+        classify, rivals, theory = question.oracle.reading.classify, question.rivals, question.theory
 
         def stays(position: int, value: float) -> bool:
             before, values[position] = values[position], value
             trial = tuple(values)
-            if classify(trial) in rivals and (position not in tied or question.theory.holds(trial)):
+            free = position not in theory.tied and not question.features[position].exact  # its levels are feasible
+            if classify(trial) in rivals and (free or theory.holds(trial)):
                 return True
             values[position] = before
             return False
