@@ -40,6 +40,11 @@ def test_a_row_outside_the_space_meets_no_rule(book, loans):
     assert list(book.match(rows)) == [-1, -1, 0]
 
 
+def test_it_counts_the_rows_of_the_data_that_it_left_out(loans):
+    data = loans.data[:100].assign(age=[3, 4, *loans.data.age[2:100]])
+    assert "broken constraint: 2 rows." in suffice.Explainer(loans.model, loans.constraints, data).rulebook(1).summary()
+
+
 def test_a_saved_book_opens_whole_and_is_verified(book, loans, tmp_path):
     book.save(path := tmp_path / "book.jsonl")
     loaded = suffice.Rulebook.load(path)

@@ -107,10 +107,13 @@ class Rulebook:
         """How much is decided, by class too, and how much is left."""
         shares = [f"{tenths(share)} of {named(label)}" for label, share in self.by_class.items()]
         count, decided = counted(len(self), "proved rule"), sum(self.adds)
+        inside = sum(self._classes.values())
+        outside = f" Left out, for a bad value or a broken constraint: {counted(self._rows - inside, 'row')}."
+        ending = outside * (inside < self._rows) + f" The search ended early, as {self.stopped}." * bool(self.stopped)
         return (
             f"{count}, for {decided:,} of the data's {counted(self._rows, 'row')} ({tenths(self.coverage)}): "
-            f"{', '.join(shares)}. Left to the model: {counted(self._rows - decided, 'row')}."
-        ) + f" The search ended early, as {self.stopped}." * bool(self.stopped)
+            f"{', '.join(shares)}. Left to the model: {counted(inside - decided, 'row')}.{ending}"
+        )
 
     def __str__(self) -> str:
         parts = [self.summary()]
