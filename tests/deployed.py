@@ -122,8 +122,10 @@ def assert_contract(model, frame, predict=None, constraints=None, reasons=3, **s
         for name, column in zip(frame, loaded.columns, strict=True):
             for cut in rng.permutation(column.cuts[np.abs(column.cuts) < 1e9])[:6].tolist():
                 row = data[rng.integers(len(data))]
-                rows += [row | {name: math.nextafter(cut, toward)} for toward in (-math.inf, cut, math.inf)]
-            for odd in (math.nan, 77 if frame[name].dtype.kind in "biuf" else "unseen"):
+                near = [math.nextafter(cut, toward) for toward in (-math.inf, cut, math.inf)]
+                rows += [row | {name: value} for value in near if value >= column.low]
+            below = [math.nextafter(column.low, -math.inf)] * (column.low > -1e9)
+            for odd in (math.nan, 77 if frame[name].dtype.kind in "biuf" else "unseen", *below):
                 row = next(row for row in data if pd.notna(list(row.values())).all()) | {name: odd}
                 try:
                     library([row])

@@ -8,8 +8,8 @@ from deployed import NUMBERS, WORDS, cat, lgbm, table
 from sklearn import ensemble, pipeline, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
-from sklearn.impute import KNNImputer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
@@ -36,14 +36,13 @@ def categorical_tree():
 
 
 REFUSED = {
-    "PCA": lambda: after(PCA()),
-    "KNNImputer": lambda: after(KNNImputer()),
+    "PCA .from sklearn.": lambda: pipeline.make_pipeline(PCA(), DecisionTreeClassifier()),
     "PolynomialFeatures": lambda: after(preprocessing.PolynomialFeatures()),
     "FunctionTransformer": lambda: after(preprocessing.FunctionTransformer(np.abs)),
     "SVC": SVC,
     "GaussianNB": lambda: pipeline.make_pipeline(preprocessing.StandardScaler(), GaussianNB()),
     "CalibratedClassifierCV": lambda: CalibratedClassifierCV(DecisionTreeClassifier(), cv=2),
-    "VotingClassifier": lambda: ensemble.VotingClassifier([("tree", DecisionTreeClassifier())]),
+    "OneVsRestClassifier over GaussianNB": lambda: OneVsRestClassifier(GaussianNB()),
     "AdaBoost over GaussianNB": lambda: ensemble.AdaBoostClassifier(GaussianNB(), n_estimators=2),
     "starts from a GaussianNB": lambda: ensemble.GradientBoostingClassifier(init=GaussianNB(), n_estimators=2),
     "'tanh'": lambda: MLPClassifier(2, "tanh", max_iter=2),
@@ -53,7 +52,7 @@ REFUSED = {
     "vector leaves": lambda: xgboost.XGBClassifier(n_estimators=1, multi_strategy="multi_output_tree"),
     "target statistics": lambda: cat(cat_features=WORDS, one_hot_max_size=2),
     "categorical splits": categorical_tree,
-    "test_unsupported.Pipeline": lambda: Pipeline([("last", DecisionTreeClassifier())]),
+    "Pipeline .from ": lambda: Pipeline([("last", DecisionTreeClassifier())]),
 }
 
 

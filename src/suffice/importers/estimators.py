@@ -1,5 +1,6 @@
 """Calls a library's own `predict`, with columns in the form that it takes."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -65,7 +66,7 @@ def as_category(dtype: Any, values: NDArray[Any]) -> Any:
 
 def names_of(estimator: Any) -> list[str] | None:
     names = getattr(estimator, "feature_names_in_", None)
-    return None if names is None else [str(name) for name in names]
+    return None if names is None or not all(isinstance(name, str) for name in names) else list(map(str, names))
 
 
 def is_stock(model: Any, *families: type) -> bool:
@@ -75,6 +76,19 @@ def is_stock(model: Any, *families: type) -> bool:
         isinstance(model, family) and all(_owner(type(model), verb) is _owner(family, verb) for verb in verbs)
         for family in families
     )
+
+
+def is_from(model: Any, module: str, *names: str) -> bool:
+    """Like `is_stock`, for classes of a package that may not be installed. Without it, no object is of them."""
+    found = [getattr(sys.modules.get(module), name, None) for name in names]
+    return is_stock(model, *(family for family in found if isinstance(family, type)))
+
+
+def pipeline_steps(model: Any) -> list[Any] | None:
+    """The steps that a pipeline runs when it predicts, which leaves out samplers. None if it is no pipeline."""
+    if is_from(model, "imblearn.pipeline", "Pipeline"):
+        return [step for _, step in model.steps if not hasattr(step, "fit_resample") or step is model.steps[-1][1]]
+    return [step for _, step in model.steps] if is_from(model, "sklearn.pipeline", "Pipeline") else None
 
 
 def _owner(kind: type, verb: str) -> type | None:

@@ -12,7 +12,7 @@ from suffice.importers.estimators import as_numbers
 from suffice.importers.options import Threshold
 from suffice.models.floats import SINGLE_MAX
 from suffice.models.model import Argmax, Cut, Input, Library, Model
-from suffice.models.networks import Layer, Network
+from suffice.models.networks import Curved, Layer, Network
 from suffice.space import Column
 from suffice.tables.table import default_names
 
@@ -60,6 +60,10 @@ def network(
 
 def in_single(model: Model) -> Model:
     """The same model, given its inputs in float32. Only a network's rounding depends on that."""
+    if isinstance(model.score, Curved):
+        plain = in_single(replace(model, score=model.score.network))
+        assert isinstance(plain.score, Network)
+        return replace(plain, score=replace(model.score, network=plain.score))
     if not isinstance(model.score, Network):
         return model
     decision = replace(model.decision, band=model.decision.band * (1 if model.score.single else 2**29))

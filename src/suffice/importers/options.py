@@ -59,6 +59,17 @@ class Options:
         object.__setattr__(self, "cut", Threshold(self.threshold))
 
 
-def check_threshold(options: Options, classes: int) -> None:
+def check_threshold(options: Options, classes: int, model: object = None) -> None:
+    if (
+        model is not None
+        and options.cut is not None
+        and options.cut.probability
+        and not hasattr(model, "predict_proba")
+    ):
+        advice = " To cut its decision_function, wrap it in a FixedThresholdClassifier."
+        raise ModelError(
+            f"This {type(model).__name__} gives no probability, so it takes no threshold."
+            + advice * hasattr(model, "decision_function")
+        )
     if options.cut is not None and classes != 2:
         raise ModelError(f"A threshold needs a model with two classes, but this one has {classes}.")

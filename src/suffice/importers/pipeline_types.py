@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError, first_line
 from suffice.importers.estimators import as_frame, as_objects, quietly
-from suffice.importers.preprocessing import Block, Tracer
+from suffice.importers.preprocessing import Tracer
 from suffice.importers.steps import (
+    Block,
     Fill,
     Lane,
     Listed,
@@ -32,14 +33,19 @@ _DATA_ROWS = 2000
 
 
 def trace_lanes(
-    parts: Parts, given: Columns, blanks: Sequence[Any], foreign: Sequence[bool], sparse: bool = False
+    parts: Parts,
+    names: Sequence[str] | None,
+    given: Columns,
+    blanks: Sequence[Any],
+    foreign: Sequence[bool],
+    sparse: bool = False,
 ) -> tuple[Tracer, Block]:
     """A `foreign` Float32 column holds only float32 values, even where the pipeline works on them in float64."""
     lanes = [Lane(position, np.dtype(np.float64), blank=blank) for position, blank in enumerate(blanks)]
     for position, own in enumerate(given):
         if own.dtype == np.float32 or foreign[position]:
             lanes[position] = lanes[position].then(Single(), dtype=np.float32 if own.dtype == np.float32 else None)
-    tracer, block = Tracer(), Block(lanes, sparse)
+    tracer, block = Tracer(), Block(lanes, sparse, names)
     for transformer in parts.transformers:
         block = tracer.trace(transformer, block)
     return tracer, block
@@ -153,7 +159,7 @@ def in_floats(
     narrow = [short or other for short, other in zip(narrow, foreign, strict=True)]
     step = math.ceil(len(given[0]) / _DATA_ROWS)
 
-    demands = by_column(trace_lanes(parts, given, [math.nan] * len(given), foreign)[0].demands, len(given))
+    demands = by_column(trace_lanes(parts, names, given, [math.nan] * len(given), foreign)[0].demands, len(given))
     types = {at: partial(np.asarray, dtype=object) if _takes_objects(own) else _plain for at, own in enumerate(demands)}
 
     def sample(columns: Columns) -> Any:

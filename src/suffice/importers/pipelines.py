@@ -1,6 +1,7 @@
 """Folds a pipeline's preprocessing into its classifier, so that the model is one of the raw columns."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import Estimator, Prepared, check_fitted, names_of
+from suffice.importers.estimators import Estimator, Prepared, check_fitted, names_of, pipeline_steps
 from suffice.importers.networks import in_single
 from suffice.importers.options import Options
 from suffice.importers.pipeline_types import (
@@ -25,8 +26,11 @@ from suffice.importers.pipeline_types import (
     trace_lanes,
     transform_rows,
 )
+from suffice.importers.projections import gathered
+from suffice.importers.refusals import refusal
 from suffice.importers.steps import (
     Bins,
+    Curve,
     Fill,
     Lane,
     Listed,
@@ -34,46 +38,50 @@ from suffice.importers.steps import (
     Operation,
     Single,
     SparseProduct,
+    Stairs,
     Step,
     cell_ends,
 )
+from suffice.importers.tabulated import as_binning
 from suffice.importers.wrappers import Parts, unwrap
 from suffice.models.floats import single
 from suffice.models.limits import unsupported
-from suffice.models.model import Input, Model
-from suffice.space import Choice, Column
-from suffice.space.features import Floats
+from suffice.models.model import Input, Model, Score, Unread
+from suffice.models.networks import Curved, Network
+from suffice.space import Choice, Column, Interval
+from suffice.space.features import MISSING, Floats
 from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Columns, Table, default_names
 from suffice.tables.values import is_missing
 
-_ROUNDING = Operation, SparseProduct, Bins  # steps that give something else when they work in float32
+_ROUNDING = Operation, SparseProduct, Bins, Stairs, Curve  # steps that give something else when they work in float32
+_IMPUTED = (
+    "The imputer {step} fills {column} from the other columns, which cannot be read exactly. It changes nothing in "
+    "a row without gaps, so pass missing=False to explain those rows, or use a SimpleImputer."
+)
 
 
 def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) -> Model:
     parts = unwrap(wrapper)
     if options.missing_value is not None and is_missing(getattr(parts.classifier, "missing", 0)):
         parts.classifier.missing = float(options.missing_value)
+    parts = gathered(parts)
     inside = replace(options, cut=options.cut or parts.cut)
     if not parts.transformers:
         inner = load(parts.classifier, inside)
         names = [column.name for column in inner.columns] if inner.named else None
         whole = Estimator(parts.whole, names, options.cut, inner.converters, options.sparse, parts.cut)
         return replace(inner, library=whole.library(inner.library.scores))
-    first = parts.transformers[0]
-    if not hasattr(first, "n_features_in_"):
-        check_fitted(parts.classifier)
-        raise unsupported(f"The transformer {type(first).__name__}")
-    names = names_of(first)
-    keys = _keys(names, first.n_features_in_, options.data)
+    names, count = _takes(parts.transformers[0], parts.whole)
+    keys = _keys(names, count, options.data)
     data = Table({}, named=True) if options.data is None else options.data
     foreign = [NULLABLE in data.forms.get(key, ()) for key in keys]
     given = in_floats(parts, names, [data.columns.get(key, np.empty(0)) for key in keys], foreign, data.source)
     titles = names or default_names(len(given))
     # Which form of the missing value a column has is only known once its transformers are.
-    tracer, block = trace_lanes(parts, given, [math.nan] * len(given), foreign, options.sparse)
+    tracer, block = trace_lanes(parts, names, given, [math.nan] * len(given), foreign, options.sparse)
     blanks, forms = zip(*map(blank_of, titles, by_column(tracer.demands, len(given)), given), strict=True)
     if not all(isinstance(blank, float) for blank in blanks):
-        tracer, block = trace_lanes(parts, given, blanks, foreign, options.sparse)
+        tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse)
     derived = _derived(parts, block.lanes)
     passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
     typed = [name for name, position in derived if keys[position] in options.categorical]
@@ -90,6 +98,18 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     lanes = [tracer.demand(lane, _entry(column)) for lane, column in pairs]
     demands = by_column(tracer.demands, len(given))
     columns = list(map(_raw_column, titles, demands))
+    if inner.unread:
+        raise unsupported(
+            f"A {inner.title} that imputes or bends its numbers, after a transformer,", "Use one pipeline."
+        )
+    unread = [Unread(at, MISSING, _IMPUTED.replace("{step}", step)) for at, step in tracer.imputed.items()]
+    unread += [found for at, own in enumerate(columns) for found in _below(at, own, demands[at])]
+    curves = [(lane.column, step) for lane in lanes for step in lane.steps if isinstance(step, Curve)]
+    for at, curve in curves:
+        dtype = given[at].dtype
+        if (dtype.kind == "f" and dtype.itemsize < 8) or foreign[at] or (curve.typed and dtype.itemsize <= 2):
+            raise unsupported(f"{curve.name} of column {titles[at]!r}, of a narrow type,", "Give it as float64.")
+    assumed = [f"the function {curve.name} is increasing, as declared" for _, curve in curves if curve.declared]
     columns = [replace(column, form=form) for column, form in zip(columns, forms, strict=True)]
     converters = converters_for(columns, demands, given, blanks)
     converters |= {at: Single() for at, own in enumerate(foreign) if own and at not in converters}
@@ -115,6 +135,9 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
         converters=converters,
         transformed=derived,
         vet=None,
+        score=_score(inner, lanes, columns),
+        unread=unread,
+        assumed=tuple(dict.fromkeys([*inner.assumed, *assumed])),
         absent=inner.absent if options.sparse and block.sparse else "zero" if options.sparse else "refused",
         inputs=[Input(lanes[own.column].column, _Through(lanes[own.column], own.encode)) for own in inner.inputs],
         library=library.library(inner.library.scores and partial(_scores, library, parts, inner.library.scores)),
@@ -133,6 +156,55 @@ class _Through:
     @property
     def marks(self) -> Collection[Hashable] | None:
         return self.lane.marks
+
+
+def _takes(first: Any, whole: Any) -> tuple[list[str] | None, int]:
+    """The names of the columns that a pipeline's first step takes, and their number."""
+    if steps := pipeline_steps(first):
+        return _takes(steps[0], whole)
+    if (binning := as_binning(first)) is not None and binning.process._is_fitted:
+        return list(map(str, binning.process.variable_names)), len(binning.process.variable_names)
+    if getattr(first, "n_features_in_", None) is None:
+        check_fitted(unwrap(whole).classifier)
+        raise refusal(first, "transformer")
+    return names_of(first), first.n_features_in_
+
+
+def _score(inner: Model, lanes: Sequence[Lane], columns: Sequence[Column]) -> Score:
+    """The classifier's score, marked as curved where its inputs are."""
+    if not isinstance(inner.score, Network | Curved):
+        return inner.score
+    network, before = (
+        (inner.score, ()) if isinstance(inner.score, Network) else (inner.score.network, inner.score.curved)
+    )
+    varying = {
+        index: lane
+        for index, own in enumerate(inner.inputs)
+        if columns[(lane := lanes[own.column]).column].exact
+        and inner.columns[own.column].exact
+        and not any(step.discrete for step in lane.steps)
+    }
+    curved = tuple(index for index, lane in varying.items() if index in before or Curve in map(type, lane.steps))
+    uses = Counter(lane.column for lane in varying.values())
+    for position in (varying[index].column for index in curved):
+        if uses[position] > 1:
+            what = f"A linear model or network that takes {columns[position].name!r} through a curve and in another way"
+            raise unsupported(what, "Keep one of the two, or bin the other.")
+    return Curved(network, curved) if curved else network
+
+
+def _below(position: int, column: Column, lanes: Sequence[Lane]) -> list[Unread]:
+    """Numbers that are accepted below some that are not, as where a logarithm gives NaN below minus infinity."""
+    lows = cell_ends(column.cuts)[0]
+    lows = lows[lows < column.low]
+    if column.kind != "number" or not _accepted(lanes, lows).any():
+        return []
+    edge = math.nextafter(column.low, -math.inf)
+    why = (
+        f"This pipeline refuses the value {edge:g} of {{column}}, but takes those below for missing. "
+        f"Rule them out with a constraint such as '{{column}} > {edge:g} or {{column}} is missing'."
+    )
+    return [Unread(position, Interval(-math.inf, edge), why)]
 
 
 def _keys(names: Sequence[str] | None, count: int, data: Table | None) -> Sequence[str]:
@@ -196,6 +268,8 @@ def _number(name: str, lanes: Sequence[Lane]) -> Column:
     low, high = cell_ends(cuts)
     *numbers, missing = _accepted(lanes, np.append(low, math.nan)).tolist()
     cells = np.flatnonzero(numbers)
+    if any(Curve in map(type, lane.steps) for lane in lanes):  # the rest are unread
+        cells = np.split(cells, np.flatnonzero(np.diff(cells) > 1) + 1)[-1]
     if not cells.size or cells[-1] - cells[0] >= cells.size:
         raise unsupported(f"A pipeline that refuses some numbers of column {name!r}, between others that it accepts,")
     return Column(name, missing=missing, low=float(low[cells[0]]), high=float(high[cells[-1]]), cuts=cuts)

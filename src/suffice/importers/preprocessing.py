@@ -1,16 +1,21 @@
 """scikit-learn's fitted transformers, read as lanes of steps."""
 
+import copy
 import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from suffice.importers.estimators import check_fitted, is_stock, names_of, quietly
+from suffice.importers import curves, tabulated
+from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
+from suffice.importers.refusals import named, refusal
 from suffice.importers.steps import (
     Bins,
+    Block,
     Clip,
+    Curve,
     Fill,
     Lane,
     Listed,
@@ -30,28 +35,13 @@ from suffice.tables.values import is_missing, plain
 _MAX = sys.float_info.max
 
 
-class Block(NamedTuple):
-    """What a transformer takes or gives."""
-
-    lanes: Sequence[Lane]
-    sparse: bool = False
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.result_type(*{lane.dtype for lane in self.lanes})
-
-    @property
-    def floating(self) -> np.dtype[Any]:
-        """The type in which arithmetic on it is done."""
-        return self.dtype if self.dtype == np.float32 else np.dtype(np.float64)
-
-
 class Tracer:
     """Follows raw columns through transformers."""
 
     def __init__(self) -> None:
         #: Lanes whose last step may refuse a value. It does so even if a later selector drops the column.
         self.demands: list[Lane] = []
+        self.imputed: dict[int, str] = {}  # the raw columns that are read only where present, and the imputer to blame
 
     def trace(self, transformer: Any, block: Block) -> Block:
         from sklearn import compose, feature_selection, impute, pipeline, preprocessing
@@ -63,12 +53,15 @@ class Tracer:
             return Block([])
         if isinstance(transformer, FrozenEstimator):
             return self.trace(transformer.estimator, block)
-        if is_stock(transformer, pipeline.Pipeline):
-            for _, step in transformer.steps:
+        if (steps := pipeline_steps(transformer)) is not None:
+            for step in steps:
                 block = self.trace(step, block)
             return block
-        if is_stock(transformer, preprocessing.FunctionTransformer) and transformer.func is None:
-            return self._numeric(transformer, block) if transformer.validate else block
+        if is_stock(transformer, preprocessing.FunctionTransformer):
+            return self._function(transformer, block)
+        if (table := tabulated.reader_of(transformer)) is not None:
+            with quietly():
+                return table(transformer, block, self.demand)
         readers: dict[type, Callable[[Any, Block], Block]] = {
             compose.ColumnTransformer: self._columns,
             pipeline.FeatureUnion: self._union,
@@ -76,23 +69,30 @@ class Tracer:
             preprocessing.OrdinalEncoder: self._encoder,
             preprocessing.TargetEncoder: self._encoder,
             impute.SimpleImputer: self._imputer,
+            impute.KNNImputer: self._idle_imputer,
             impute.MissingIndicator: self._indicator,
             preprocessing.StandardScaler: self._scaler,
             preprocessing.MinMaxScaler: self._scaler,
             preprocessing.RobustScaler: self._scaler,
             preprocessing.MaxAbsScaler: self._scaler,
+            preprocessing.PowerTransformer: self._power,
+            preprocessing.QuantileTransformer: self._quantiles,
             preprocessing.KBinsDiscretizer: self._bins,
             preprocessing.Binarizer: self._binarizer,
             feature_selection.RFE: self._selector,
             feature_selection.SelectorMixin: self._selector,
         }
+        if is_from(transformer, "sklearn.impute._iterative", "IterativeImputer"):
+            readers[type(transformer)] = self._idle_imputer
         for family, reader in readers.items():
             if is_stock(transformer, family):
                 check_fitted(transformer)
                 with quietly():
                     found = reader(transformer, block)
-                return found if _gives_frames(transformer) or not found.lanes else _as_array(found)
-        raise unsupported(f"The transformer {type(transformer).__name__}")
+                if _gives_frames(transformer):
+                    return found._replace(names=list(map(str, transformer.get_feature_names_out())))
+                return _as_array(found) if found.lanes else found
+        raise refusal(transformer, "transformer")
 
     def demand(self, lane: Lane, step: Step) -> Lane:
         self.demands.append(lane.then(step))
@@ -105,10 +105,10 @@ class Tracer:
 
     def _columns(self, transformer: Any, block: Block) -> Block:
         positions = transformer._transformer_to_input_indices
-        parts = [
-            (member, block._replace(lanes=[block.lanes[position] for position in positions[name]]))
-            for name, member, _ in transformer.transformers_
-        ]
+        parts = []
+        for name, member, _ in transformer.transformers_:
+            names = block.names and [block.names[at] for at in positions[name]]
+            parts.append((member, Block([block.lanes[at] for at in positions[name]], block.sparse, names)))
         return self._side_by_side(transformer, parts)._replace(sparse=bool(transformer.sparse_output_))
 
     def _union(self, transformer: Any, block: Block) -> Block:
@@ -185,6 +185,52 @@ class Tracer:
                 flags.append(lane.then(Lookup({}, 0.0, 0.0) if blind else Marked(marker), dtype=bool))
         return Block(kept + flags)
 
+    def _idle_imputer(self, imputer: Any, block: Block) -> Block:
+        """One that fills a gap from the other columns. It changes nothing in a row without gaps."""
+        flags = len(imputer.indicator_.features_) if imputer.add_indicator else 0
+        if not _is_nan(imputer.missing_values) or len(imputer.get_feature_names_out()) != len(block.lanes) + flags:
+            raise unsupported(f"A {named(imputer)} of anything but NaN, or of an empty column,", "A SimpleImputer is.")
+        for lane in block.lanes:
+            tables = [[*step.table.values(), step.other] for step in lane.steps if isinstance(step, Lookup)]
+            if any(np.isnan(table).any() for table in tables) or any(
+                isinstance(step, Curve) and step.start > -math.inf for step in lane.steps
+            ):
+                raise unsupported(f"A {named(imputer)} after a step that makes gaps", "A SimpleImputer is.")
+            if is_missing(lane(np.array([math.nan]))[0]):
+                self.imputed[lane.column] = named(imputer)
+        lanes = [self.demand(lane, Numeric(False, -_MAX, _MAX)).then(dtype=block.floating) for lane in block.lanes]
+        flagged = imputer.indicator_.features_ if flags else ()
+        return Block(lanes + [lanes[position].then(Marked(math.nan), dtype=bool) for position in flagged])
+
+    def _function(self, transformer: Any, block: Block) -> Block:
+        if transformer.validate:
+            checker = copy.copy(transformer)
+            checker.func = None
+            block = self._numeric(checker, block)
+        if transformer.func is None:
+            return block
+        steps = [curves.of_function(transformer, at, len(block.lanes)) for at in range(len(block.lanes))]
+        narrow = any(lane.dtype.itemsize < 8 for lane in block.lanes)
+        return self._bent(transformer, block, [[step] for step in steps], narrow)._replace(names=block.names)
+
+    def _power(self, transformer: Any, block: Block) -> Block:
+        least = math.ulp(0.0) if transformer.method == "box-cox" else -_MAX
+        block = block._replace(lanes=[self.demand(lane, Numeric(True, least, _MAX)) for lane in block.lanes])
+        block = self._bent(transformer, block, [curves.of_power(transformer, at) for at in range(len(block.lanes))])
+        return self._scaler(transformer._scaler, block) if transformer.standardize else block
+
+    def _quantiles(self, transformer: Any, block: Block) -> Block:
+        steps = [curves.of_quantiles(transformer, at) for at in range(len(block.lanes))]
+        return self._bent(transformer, self._numeric(transformer, block), steps)
+
+    def _bent(self, transformer: Any, block: Block, steps: Sequence[Sequence[Step]], narrow: bool = False) -> Block:
+        if block.sparse or narrow or block.floating == np.float32:
+            raise unsupported(
+                f"A {named(transformer)} on sparse or narrow numbers", "Give it dense columns of float64."
+            )
+        pairs = zip(block.lanes, steps, strict=True)
+        return Block([self.demand(lane, Numeric(True)).then(*own, dtype=np.float64) for lane, own in pairs])
+
     def _indicator(self, indicator: Any, block: Block) -> Block:
         marker = plain(indicator.missing_values)
         if block.sparse or indicator.sparse is True or not _is_nan(marker):
@@ -257,7 +303,7 @@ def _gives_frames(transformer: Any) -> bool:
 
 def _as_array(block: Block) -> Block:
     dtype = block.dtype
-    return block._replace(lanes=[lane.then(dtype=dtype) for lane in block.lanes])
+    return Block([lane.then(dtype=dtype) for lane in block.lanes], block.sparse)
 
 
 def _accepts(transformer: Any, value: float, block: Block) -> bool:

@@ -8,21 +8,27 @@ from typing import Any, NamedTuple
 
 from suffice.errors import ModelError
 from suffice.importers import (
+    calibration,
     catboost_models,
+    explainable_boosting,
     files,
     lightgbm_models,
     own,
     pipelines,
+    projections,
     sklearn_boosting,
     sklearn_networks,
     sklearn_trees,
+    statsmodels_models,
     torch_networks,
+    tree_votes,
     wrappers,
     xgboost_models,
 )
 from suffice.importers.options import Options
+from suffice.importers.refusals import refusal
 from suffice.models.binarised import BinarisedNetwork
-from suffice.models.limits import check_categories, check_size, unsupported
+from suffice.models.limits import check_categories, check_size
 from suffice.models.model import Model
 from suffice.models.rules import Rules
 from suffice.tables.values import is_missing
@@ -50,6 +56,15 @@ IMPORTERS = (
     Importer("lightgbm", _always, lightgbm_models.from_object),
     Importer("catboost", _always, catboost_models.from_object),
     Importer("torch", _always, torch_networks.read),
+    Importer("statsmodels", _always, statsmodels_models.read),
+    Importer("interpret", explainable_boosting.supports, explainable_boosting.read),
+    Importer(
+        "suffice",
+        lambda model: isinstance(model, projections.Projected),
+        lambda model, how: projections.read(model, how, _load_object),
+    ),
+    Importer("sklearn", calibration.supports, lambda model, how: calibration.read(model, how, _load_object)),
+    Importer("sklearn", tree_votes.supports, tree_votes.read),
     Importer("sklearn", wrappers.is_wrapper, lambda model, how: pipelines.read(model, how, _load_object)),
     Importer("sklearn", sklearn_trees.supports, sklearn_trees.read),
     Importer("sklearn", sklearn_boosting.supports, sklearn_boosting.read),
@@ -79,6 +94,4 @@ def _load_object(model: Any, options: Options) -> Model:
             return importer.read(model, options)
     if any(base.__name__ == "RegressorMixin" for base in bases):
         raise ModelError(f"{kind.__name__} is a regression model, so it has no classes to explain.")
-    if any(base.__name__ == kind.__name__ for base in bases):  # such as imbalanced-learn's Pipeline
-        raise unsupported(f"{kind.__module__}.{kind.__name__}")
-    raise unsupported(kind.__name__)
+    raise refusal(model)

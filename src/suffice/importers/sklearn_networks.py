@@ -1,14 +1,16 @@
 """scikit-learn's linear classifiers and its multi-layer perceptron."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import Estimator, check_fitted, is_stock, names_of
+from suffice.importers.estimators import Estimator, check_fitted, is_from, is_stock, names_of
 from suffice.importers.networks import network
 from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.importers.refusals import named, refusal
 from suffice.models.limits import unsupported
 from suffice.models.model import Model
 
@@ -16,27 +18,37 @@ from suffice.models.model import Model
 def supports(model: Any) -> bool:
     from sklearn import linear_model
     from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.multiclass import OneVsRestClassifier
     from sklearn.neural_network import MLPClassifier
-    from sklearn.svm import LinearSVC
+    from sklearn.svm import SVC, LinearSVC, NuSVC
 
     names = "LogisticRegression", "SGDClassifier", "Perceptron", "RidgeClassifier", "RidgeClassifierCV"
     families = [getattr(linear_model, name) for name in names]
-    return is_stock(model, *families, LinearDiscriminantAnalysis, LinearSVC, MLPClassifier)
+    return is_stock(
+        model, *families, LinearDiscriminantAnalysis, LinearSVC, SVC, NuSVC, OneVsRestClassifier, MLPClassifier
+    )
 
 
 def read(model: Any, options: Options) -> Model:
     title, cut = type(model).__name__, options.cut
     check_fitted(model)
-    if getattr(getattr(model, "_label_binarizer", None), "y_type_", "").startswith("multilabel"):
+    binarizer = getattr(model, "_label_binarizer", getattr(model, "label_binarizer_", None))
+    if getattr(binarizer, "y_type_", "").startswith("multilabel"):
         raise unsupported(f"A {title} that predicts several labels at once")
     if len(model.classes_) < 2:
         raise unsupported(f"A {title} fitted on one class")
-    check_threshold(options, len(model.classes_))
-    if cut is not None and cut.probability and not hasattr(model, "predict_proba"):
-        raise ModelError(
-            f"This {title} gives no probability, so it takes no threshold. "
-            "To cut its decision_function, wrap it in a FixedThresholdClassifier."
-        )
+    check_threshold(options, len(model.classes_), model)
+    members = model.estimators_ if is_from(model, "sklearn.multiclass", "OneVsRestClassifier") else [model]
+    for member in members:
+        if member is not model and (
+            not supports(member) or hasattr(member, "coefs_") or hasattr(member, "estimators_")
+        ):
+            raise unsupported(f"A {title} over {named(member)}", "One over linear models is, after any transformers.")
+        if hasattr(member, "dual_coef_") and hasattr(member, "kernel"):
+            if member.kernel != "linear" or len(member.classes_) != 2:
+                raise refusal(member)
+            if cut is not None and cut.probability:
+                raise unsupported(f"A threshold on the probability of an {named(member)}", "Calibrate a LinearSVC.")
     library = Estimator(copy.deepcopy(model), names_of(model), cut)
     if hasattr(model, "coefs_"):
         if model.activation != "relu" and len(model.coefs_) > 1:
@@ -44,14 +56,25 @@ def read(model: Any, options: Options) -> Model:
         layers = [(weights.T, biases) for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]
         cut, scores = cut or Threshold(0.5), None
     else:
-        weights = np.atleast_2d(model.coef_.toarray() if hasattr(model.coef_, "toarray") else model.coef_)
-        layers, scores = [(weights, np.broadcast_to(model.intercept_, len(weights)))], library.margins
-        if cut is not None and cut.probability and getattr(model, "loss", "") == "modified_huber":
+        weights = [np.atleast_2d(_dense(member.coef_)) for member in members]
+        biases = [np.broadcast_to(member.intercept_, len(own)) for member, own in zip(members, weights, strict=True)]
+        layers, scores = [(np.vstack(weights), np.concatenate(biases))], library.margins
+        if cut is not None and cut.probability and getattr(members[0], "loss", "") == "modified_huber":
             if not 0 < cut.value <= 1:
                 raise ModelError(f"The threshold {cut.value!r} gives every row the same class.")
             cut = Threshold(2 * cut.value - 1, probability=False, positive=cut.positive)
     scale = _scale(library, *layers[0]) if scores and cut is not None and cut.probability else 1.0
-    return network(title, layers, cut, library.names, model.classes_.tolist(), library.library(scores), scale=scale)
+    found = network(title, layers, cut, library.names, model.classes_.tolist(), library.library(scores), scale=scale)
+    if not hasattr(members[0], "kernel"):
+        return found
+    # These sum over their support vectors, and not over the weights that those come to.
+    gains = sum(np.abs(_dense(own.dual_coef_)[0]) @ np.abs(_dense(own.support_vectors_)) for own in members)
+    longer = 1 + max(own.support_vectors_.shape[0] for own in members) / (16 + len(found.inputs))
+    return replace(found, gains=np.multiply(gains, longer).tolist())
+
+
+def _dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
 
 
 def _scale(library: Estimator, weights: Any, biases: Any) -> float:

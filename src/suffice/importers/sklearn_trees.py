@@ -2,6 +2,8 @@
 
 import copy
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ def supports(model: Any) -> bool:
 
 
 def read(model: Any, options: Options) -> Model:
-    title, cut = type(model).__name__, options.cut
+    title = type(model).__name__
     check_fitted(model)
     if model.n_outputs_ != 1:
         raise unsupported(f"A {title} that predicts several labels at once")
@@ -35,25 +37,33 @@ def read(model: Any, options: Options) -> Model:
     if hasattr(model, "estimators_"):
         # With several jobs the order of the sum, and so its last bits, varies from call to call.
         model.estimators_, model.n_jobs, model.verbose = list(model.estimators_), 1, 0
-    members, count = getattr(model, "estimators_", [model]), model.n_features_in_
     check_numeric(model)
+    trees = [read_tree(member, member.tree_.value[:, 0]) for member in getattr(model, "estimators_", [model])]
+    library = Estimator(model, names_of(model), options.cut)
+    return forest(f"{title}, {counted(len(trees), 'tree')}", library, trees, len(trees), options)
+
+
+def forest(title: str, library: Estimator, trees: Sequence[Nodes], divisor: float, options: Options) -> Model:
+    """A model whose leaves hold a share for each class, which are added and then divided."""
+    model, cut, count = library.model, options.cut, library.model.n_features_in_
+    if cut is not None and not cut.probability:
+        raise unsupported(f"A threshold on the decision_function of a {type(model).__name__}", "Cut its probability.")
     used = slice(None) if cut is None else slice(cut.positive, cut.positive + 1)
-    nodes, roots = join([read_tree(member, member.tree_.value[:, 0, used]) for member in members], count)
-    library = Estimator(model, names_of(model), cut)
+    nodes, roots = join([replace(tree, values=tree.values[:, used]) for tree in trees], count)
     decision: Argmax | Cut = Argmax()
     if cut is not None:
-        below = _greatest_below(cut.value, len(members))
+        below = _greatest_below(cut.value, divisor)
         decision = Cut(below) if cut.positive else Cut(math.nextafter(below, math.inf), rising=False)
-    outputs, base = np.zeros(len(members), dtype=np.intp), [0.0] * nodes.values.shape[1]
+    outputs, base = np.zeros(len(trees), dtype=np.intp), [0.0] * nodes.values.shape[1]
     return Model(
-        title=f"{title}, {counted(len(members), 'tree')}",
+        title=title,
         columns=single_columns(library, nodes, missing=not options.sparse and _accepts_missing(library)),
         named=library.names is not None,
         classes=tuple(model.classes_.tolist()),
         inputs=[Input(position, as_numbers) for position in range(count)],
-        score=Trees(nodes, roots, outputs, base, divisor=len(members)),
+        score=Trees(nodes, roots, outputs, base, divisor=divisor),
         decision=decision,
-        library=library.library(library.probabilities if cut is None else None),
+        library=library.library(library.probabilities if cut is None and hasattr(model, "predict_proba") else None),
     )
 
 
@@ -89,7 +99,7 @@ def single_columns(library: Estimator, nodes: Nodes, missing: bool) -> list[Colu
     ]
 
 
-def _greatest_below(share: float, count: int) -> float:
+def _greatest_below(share: float, count: float) -> float:
     """The greatest sum whose mean over `count` trees is below `share`."""
     total = share * count
     while total / count < share:
@@ -101,7 +111,7 @@ def _greatest_below(share: float, count: int) -> float:
 
 def _accepts_missing(library: Estimator) -> bool:
     try:
-        library.probabilities([np.array([math.nan])] * library.model.n_features_in_)
+        library.predict([np.array([math.nan])] * library.model.n_features_in_)
     except ValueError:
         return False
     return True

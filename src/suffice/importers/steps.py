@@ -1,23 +1,28 @@
 """Preprocessing, one column at a time: each transformed column is a *lane* of steps from one raw column.
 
-A step's *breaks* cut the numbers into cells, on each of which it is constant or rises as a line. So
+A step's *breaks* cut the numbers into cells, on each of which it is constant or never falls. So
 the raw cuts of a lane can be found exactly, by bisection over the floats.
 """
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeAlias
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.models.floats import last_where, single
+from suffice.models.floats import last_where, single, spread
+from suffice.models.limits import unsupported
 from suffice.space.features import Floats
 from suffice.tables.values import is_missing
 
 Values: TypeAlias = NDArray[Any]  # floats, or objects where they may be anything else
 Mask: TypeAlias = NDArray[np.bool_]
+
+_WOBBLE = 16  # units in the last place by which a library's curve is taken to stray from a true one, at most
+_SCANNED = 1024  # floats round each place where a curve crosses a break
 
 
 class Step:
@@ -48,7 +53,7 @@ def _missing(values: Values) -> Mask:
     return np.array([is_missing(value) for value in values.tolist()], dtype=bool)
 
 
-def _around(values: Iterable[Any]) -> Floats:
+def around(values: Iterable[Any]) -> Floats:
     """The breaks that give each number among these a cell of its own."""
     points = np.array([value for value in values if isinstance(value, int | float) and value == value], dtype=float)
     return np.concatenate([np.nextafter(points, -math.inf), points])
@@ -91,7 +96,7 @@ class Listed(Step):
         return np.where(_missing(values), self.missing, listed | self.unknown)
 
     def breaks(self) -> Floats:
-        return _around(self.categories)
+        return around(self.categories)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +112,7 @@ class Lookup(Step):
         return np.where(_missing(values), self.missing, found)
 
     def breaks(self) -> Floats:
-        return _around(self.table)
+        return around(self.table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +127,7 @@ class Marked(Step):
         return np.asarray(_missing(values) if is_missing(self.marker) else values == self.marker, dtype=np.float64)
 
     def breaks(self) -> Floats:
-        return _around([self.marker])
+        return around([self.marker])
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +150,7 @@ class Fill(Step):
 
     def breaks(self) -> Floats:
         ends = [] if self.infinite else [-math.inf, math.nextafter(math.inf, 0)]
-        return np.concatenate([_around([self.marker]), ends])
+        return np.concatenate([around([self.marker]), ends])
 
 
 @dataclass(frozen=True, eq=False)
@@ -213,6 +218,64 @@ class Bins(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Stairs(Step):
+    """A value for each cell, and last one for the missing value."""
+
+    discrete, moves = True, True
+
+    lasts: Floats
+    levels: Floats
+
+    def __call__(self, values: Values) -> Values:
+        return np.where(np.isnan(values), self.levels[-1], self.levels[np.searchsorted(self.lasts, values)])
+
+    def breaks(self) -> Floats:
+        return self.lasts
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Step):
+    """A function that never falls, but for its last bits. Below some number it may give NaN, as a logarithm does."""
+
+    moves = True
+
+    function: Callable[[Floats], Floats]
+    name: str
+    typed: bool = False  # it takes short whole numbers through a narrow float
+    declared: bool = False  # only the user's word says that it never falls
+
+    def __call__(self, values: Values) -> Values:
+        with np.errstate(all="ignore"):
+            return self.function(np.array(to_floats(values))) if len(values) else np.empty(0)
+
+    @cached_property
+    def start(self) -> float:
+        """The least number of which it gives a number."""
+        ends = np.array([-math.inf]), np.array([math.inf])
+        if not np.isnan(self(ends[0])[0]):
+            return -math.inf
+        return math.nextafter(last_where(lambda values: np.isnan(self(values)), *ends)[0], math.inf)
+
+    def crossings(self, breaks: Floats) -> Floats:
+        """The numbers after which it starts, or passes one of the breaks in either direction."""
+        with np.errstate(all="ignore"):
+            room = _WOBBLE * np.nan_to_num(np.abs(np.spacing(breaks)), posinf=0)
+            levels = np.concatenate([breaks - room, breaks + room])
+            ends = (np.full(len(levels), end) for end in (self.start, math.inf))
+            first, last = np.split(last_where(lambda values: self(values) <= levels, *ends), 2)
+            near, whole = spread(first, np.nextafter(np.maximum(first, last), math.inf), _SCANNED)
+        below = self(near.ravel()).reshape(near.shape) <= breaks[:, None]
+        passes = below[:, :-1] != below[:, 1:]
+        if (passes.sum(axis=1) > 1)[~whole].any():
+            raise unsupported(
+                f"This {self.name}, whose rounding crosses a split back and forth,", "Trees do as well without it."
+            )
+        rows, at = np.nonzero(passes)
+        found = last_where(lambda x: (self(x) <= breaks[rows]) == below[rows, at], near[rows, at], near[rows, at + 1])
+        return np.append(found, [math.nextafter(self.start, -math.inf)] * (self.start > -math.inf))
+
+
+@dataclass(frozen=True, eq=False)
 class Lane:
     column: int
     dtype: np.dtype[Any]  # in which the library holds it
@@ -246,6 +309,10 @@ class Lane:
 
     def cuts(self) -> Floats:
         """The last raw number of each cell that its steps tell apart."""
+        for index, step in reversed(list(enumerate(self.steps))):
+            if isinstance(step, Curve):
+                breaks = step.crossings(replace(self, steps=self.steps[index + 1 :]).cuts())
+                return replace(self, steps=(*self.steps[:index], Numeric(True, cuts=breaks))).cuts()
         cuts = np.empty(0)
         for index, step in enumerate(self.steps):
             breaks, before = np.unique(step.breaks()), replace(self, steps=self.steps[:index])
@@ -253,6 +320,23 @@ class Lane:
                 breaks = _pull_back(before, cuts, breaks)
             cuts = np.union1d(cuts, breaks[breaks < math.inf])
         return cuts
+
+
+class Block(NamedTuple):
+    """What a transformer takes or gives."""
+
+    lanes: Sequence[Lane]
+    sparse: bool = False
+    names: Sequence[str] | None = None  # if it is a frame
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.result_type(*{lane.dtype for lane in self.lanes})
+
+    @property
+    def floating(self) -> np.dtype[Any]:
+        """The type in which arithmetic on it is done."""
+        return self.dtype if self.dtype == np.float32 else np.dtype(np.float64)
 
 
 def cell_ends(cuts: Floats) -> tuple[Floats, Floats]:

@@ -5,8 +5,9 @@ import math
 from typing import Any, NamedTuple
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import check_fitted, is_stock
+from suffice.importers.estimators import check_fitted, is_from, is_stock, pipeline_steps
 from suffice.importers.options import Threshold
+from suffice.importers.tabulated import Binning
 from suffice.models.limits import unsupported
 
 
@@ -21,16 +22,16 @@ def is_wrapper(model: Any) -> bool:
     from sklearn import model_selection
     from sklearn.frozen import FrozenEstimator
     from sklearn.model_selection._search import BaseSearchCV
-    from sklearn.pipeline import Pipeline
 
     thresholds = model_selection.FixedThresholdClassifier, model_selection.TunedThresholdClassifierCV
-    return is_stock(model, Pipeline, BaseSearchCV, FrozenEstimator, *thresholds)
+    if is_from(model, "optbinning", "Scorecard"):
+        return True
+    return pipeline_steps(model) is not None or is_stock(model, BaseSearchCV, FrozenEstimator, *thresholds)
 
 
 def unwrap(model: Any) -> Parts:
     from sklearn.frozen import FrozenEstimator
     from sklearn.model_selection._search import BaseSearchCV
-    from sklearn.pipeline import Pipeline
 
     if not is_wrapper(model):
         classifier = copy.deepcopy(model)
@@ -44,11 +45,20 @@ def unwrap(model: Any) -> Parts:
             raise ModelError(f"This {type(model).__name__} holds no fitted model. Fit it with refit=True.")
         return unwrap(model.best_estimator_)
     whole = copy.copy(model)
-    if isinstance(model, Pipeline):
+    if is_from(model, "optbinning", "Scorecard"):  # whose points play no part in its predict
+        if getattr(model, "estimator_", None) is None:
+            raise ModelError("This Scorecard is not fitted. Call fit first.")
+        parts, whole.binning_process_ = unwrap(model.estimator_), copy.deepcopy(model.binning_process_)
+        whole.estimator_, whole.classes_ = parts.whole, getattr(parts.whole, "classes_", None)
+        binning = Binning(whole.binning_process_, model._metric_special, model._metric_missing)
+        return parts._replace(whole=whole, transformers=[binning, *parts.transformers])
+    if pipeline_steps(model) is not None:
         *steps, (name, last) = model.steps
         steps, parts = copy.deepcopy(steps), unwrap(last)
         whole.steps, whole.memory = [*steps, (name, parts.whole)], None
-        transformers = [step for _, step in steps if step is not None and step != "passthrough"]
+        transformers = [
+            step for step in (pipeline_steps(whole) or [])[:-1] if step is not None and step != "passthrough"
+        ]
         return parts._replace(whole=whole, transformers=transformers + parts.transformers)
     if not hasattr(model, "threshold"):  # a fixed threshold needs no fitting of its own
         check_fitted(model)

@@ -52,6 +52,15 @@ def last_where(holds: Callable[[Floats], NDArray[np.bool_]], low: Floats, high: 
     return _rank(good).view(np.float64)
 
 
+def spread(low: Floats, high: Floats, count: int) -> tuple[Floats, NDArray[np.bool_]]:
+    """For each pair of ends, a row of floats at even steps of rank, and whether it holds every float between them."""
+    first = _rank(low.view(np.int64))[:, None]
+    span = (_rank(high.view(np.int64))[:, None] - first).view(np.uint64)
+    stride = span // np.uint64(count - 1) + np.uint64(1)
+    offsets = np.minimum(stride * np.arange(count, dtype=np.uint64), span).view(np.int64)
+    return _rank(first + offsets).view(np.float64), stride[:, 0] == 1
+
+
 def _rank(bits: NDArray[np.int64]) -> NDArray[np.int64]:
     """A float's bits as its place in the order of floats, or the reverse."""
     return np.where(bits < 0, -(2**63) - bits, bits)

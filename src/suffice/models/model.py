@@ -9,23 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.constraints.syntax import Line
+from suffice.errors import Undecided
 from suffice.models.binarised import Binarised
-from suffice.models.networks import Network
+from suffice.models.networks import Curved, Network
 from suffice.models.rules import RuleList
 from suffice.models.trees import Trees
-from suffice.space import Choice, Column
+from suffice.space import Choice, Column, Interval
 from suffice.space.features import Floats
 from suffice.space.space import Absent
 from suffice.tables.table import Columns
 
 Converters: TypeAlias = Mapping[int, Callable[[NDArray[Any]], Any]]  # for the columns that are not float64
+Score: TypeAlias = Trees | Network | Curved | RuleList | Binarised
 
 
 @dataclass(frozen=True)
 class Input:
     """One value that the score takes: a function of one raw column.
 
-    It is affine on each cell of an `exact` column, and constant on each cell of any other.
+    It is affine on each cell of an `exact` column, and constant on each cell of any other. Only a `Curved`
+    score takes others.
     """
 
     column: int
@@ -61,6 +64,14 @@ class Figure(NamedTuple):
     unit: str  # "probability", or else "score"
 
 
+class Unread(NamedTuple):
+    """Values that the library accepts, but that a column leaves out as they cannot be read."""
+
+    column: int
+    values: Interval
+    why: str  # the refusal, unless the user has ruled those values out
+
+
 @dataclass(frozen=True)
 class Library:
     """The model as its own library runs it, with none of our reading. The checks on load compare the two."""
@@ -79,7 +90,7 @@ class Model:
     named: bool  # false when the columns' names are only x0, x1, ...
     classes: Sequence[Hashable]
     inputs: Sequence[Input] = ()  # none where the score takes the raw columns
-    score: Trees | Network | RuleList | Binarised
+    score: Score
     decision: Argmax | Cut = Argmax()
     library: Library
     #: How finely a bound is worth placing, as a share of its number's range. Zero is as finely as can be.
@@ -91,6 +102,11 @@ class Model:
     vet: Callable[[Sequence[Any]], None] | None = None
     absent: Absent = "zero"
     missing_value: float | None = None  # a number that it takes for missing. None if its library has no such setting
+    unread: Sequence[Unread] = ()
+    assumed: Sequence[str] = ()  # what the user has declared of it, which every result states
+    #: Where a network's first layer is a product worked out here, how large the library's own terms are for
+    #: each unit of each input. Its rounding follows those, and not the weights, in which they may cancel.
+    gains: Sequence[float] = ()
 
     @property
     def lines(self) -> Sequence[Line]:
@@ -100,12 +116,19 @@ class Model:
     @property
     def varies(self) -> bool:
         """Whether its score is a matrix product, which needs bounds and whose last bits depend on the batch."""
-        return isinstance(self.score, Network)
+        return isinstance(self.score, Network | Curved)
 
     @cached_property
     def contest(self) -> Trees | Network | RuleList | Binarised:
+        """`by_class`, for a second opinion that knows these families. It can reach none on any other."""
+        if isinstance(self.by_class, Curved):
+            raise Undecided("there is no independent encoding of a curve before a linear model or a network")
+        return self.by_class
+
+    @cached_property
+    def by_class(self) -> Score:
         """The score with an output for each class, as the searches take it. A cut is one more that never moves."""
         if isinstance(self.decision, Argmax):
             return self.score
-        assert isinstance(self.score, Trees | Network)
+        assert isinstance(self.score, Trees | Network | Curved)
         return self.score.against(self.decision.at, self.decision.rising)

@@ -26,3 +26,18 @@ class Network:
         *hidden, (weights, biases) = self.layers
         last = Layer(np.insert(weights, 1 - rising, 0.0, axis=0), np.insert(biases, 1 - rising, cut))
         return replace(self, layers=[*hidden, last])
+
+
+@dataclass(frozen=True)
+class Curved:
+    """A network with inputs that are not affine on a cell, though they never fall inside one.
+
+    It is a family of its own, so that nothing takes those inputs for affine. Any other input from
+    the column of a curved one is constant on each cell.
+    """
+
+    network: Network
+    curved: tuple[int, ...]  # which inputs
+
+    def against(self, cut: float, rising: bool) -> "Curved":
+        return replace(self, network=self.network.against(cut, rising))

@@ -69,6 +69,28 @@ def tested_inputs(splits: NDArray[np.bool_], inputs: NDArray[np.intp]) -> NDArra
     return np.where(splits, inputs, -1)
 
 
+def tree_of_table(table: Floats, inputs: Sequence[int]) -> Nodes:
+    """A tree that looks a table up. Each input is an index along one axis, and the last axis holds a leaf's values."""
+    parts, splits = [(table, (0,) * len(inputs))], []
+    for part, corner in parts:
+        best = 0.0, -1, 0
+        for axis, size in enumerate(part.shape[:-1]):
+            rows = np.moveaxis(part, axis, 0).reshape(size, -1, part.shape[-1])
+            # The cut along which most cells differ, and of those the middle one, gives few leaves at little depth.
+            shares = (rows[1:] != rows[:-1]).any(axis=2).mean(axis=1)
+            if shares.size and shares.max() > best[0]:
+                places = np.flatnonzero(shares == shares.max())
+                best = shares.max(), axis, int(places[len(places) // 2]) + 1
+        _, axis, cut = best
+        splits.append((-1, 0, 0) if axis < 0 else (inputs[axis], len(parts), corner[axis] + cut - 1))
+        if axis >= 0:
+            moved = tuple(start + cut * (own == axis) for own, start in enumerate(corner))
+            parts += zip(np.split(part, [cut], axis), (corner, moved), strict=True)
+    tested, left, threshold = np.array(splits, dtype=np.intp).T
+    values = np.array([part[(0,) * len(inputs)] for part, _ in parts]) * (tested < 0)[:, None]
+    return Nodes(tested, left, left + 1, threshold.astype(np.float64), np.zeros(len(left), dtype=bool), values)
+
+
 def join(trees: Sequence[Nodes], inputs: int) -> tuple[Nodes, NDArray[np.intp]]:
     """Trees as one set of nodes, and their roots. Nodes that no root reaches become leaves.
 

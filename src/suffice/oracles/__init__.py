@@ -1,11 +1,15 @@
 """One contract for every model family: a feasible point in a box with one of some classes, or proof of none."""
 
+import math
+from dataclasses import replace
+
 from suffice.constraints.schema import build_space
 from suffice.constraints.syntax import Line
 from suffice.constraints.theory import Theory
+from suffice.errors import ModelError
 from suffice.models.binarised import Binarised
 from suffice.models.model import Model
-from suffice.models.networks import Network
+from suffice.models.networks import Curved, Network
 from suffice.models.trees import Trees
 from suffice.oracles.binarised import BinarisedReading
 from suffice.oracles.contract import Oracle, Reading, Search
@@ -13,6 +17,8 @@ from suffice.oracles.fidelity import check_reading
 from suffice.oracles.networks import NetworkReading
 from suffice.oracles.rules import RuleReading
 from suffice.oracles.trees import TreeReading
+from suffice.space import Choice
+from suffice.space.conditions import quote_name
 from suffice.tables.table import Table
 
 __all__ = ["Oracle", "Reading", "Search", "prepare"]
@@ -20,7 +26,9 @@ __all__ = ["Oracle", "Reading", "Search", "prepare"]
 
 def prepare(model: Model, constraints: list[Line], data: Table | None, missing: bool) -> tuple[Reading, Theory]:
     """Our reading of a model, checked against its library, and the constraints over the same space."""
-    score = model.contest
+    score = model.by_class
+    if model.unread:
+        _check_unread(model, constraints, data, missing)
     space, lines = build_space(model.columns, model.named, data, constraints, model.lines, missing)
     space.heed_types(model.columns, data)
     space.absent = model.absent
@@ -32,9 +40,31 @@ def prepare(model: Model, constraints: list[Line], data: Table | None, missing: 
         reading = TreeReading(model, score, space)
     elif isinstance(score, Network):
         reading = NetworkReading(model, score, theory, data)
+    elif isinstance(score, Curved):
+        reading = NetworkReading(model, score.network, theory, data, score.curved)
     elif isinstance(score, Binarised):
         reading = BinarisedReading(model, score, space)
     else:
         reading = RuleReading(model, score, space)
+    reading.caveat = "; ".join(filter(None, [reading.caveat, *model.assumed]))
     check_reading(reading, theory, data)
     return reading, theory
+
+
+def _check_unread(model: Model, constraints: list[Line], data: Table | None, missing: bool) -> None:
+    """Only the user narrows the space, so what cannot be read must be what they have ruled out."""
+    columns = list(model.columns)
+    for position, values, _ in model.unread:
+        own = columns[position]
+        low = -math.inf if values.low <= values.high else own.low
+        columns[position] = replace(own, low=low, missing=own.missing or values.missing)
+    theory = Theory(*build_space(columns, model.named, data, constraints, model.lines, missing)).untied()
+    for position, values, why in model.unread:
+        feature, cells = theory.space.features[position], theory.cells[position]
+        if isinstance(feature, Choice):
+            below = feature.mask(v for v in feature.values if isinstance(v, int | float) and v <= values.high)
+            reached = cells & (below | values.missing * feature.missing_bit)
+        else:
+            reached = cells & feature.cells(values)
+        if reached:
+            raise ModelError(why.replace("{column}", quote_name(feature.name)))

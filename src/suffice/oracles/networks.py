@@ -36,9 +36,11 @@ _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
 
 class NetworkReading(Reading):
-    def __init__(self, model: Model, network: Network, theory: Theory, data: Table | None) -> None:
+    def __init__(
+        self, model: Model, network: Network, theory: Theory, data: Table | None, curved: Collection[int] = ()
+    ) -> None:
         self.model, self.network, self.space = model, network, theory.space
-        self.pieces = pieces = Pieces(model, network, self.space)
+        self.pieces = pieces = Pieces(model, network, self.space, curved)
         self.reads = frozenset(pieces.owner[pieces.sloped | pieces.base.any(axis=1)].tolist())
         exact = {position for position, feature in enumerate(self.space.features) if feature.exact}
         self.bounds = find_bounds(theory, exact & (self.reads | theory.tied), data)
@@ -70,7 +72,9 @@ class NetworkReading(Reading):
         finest = 1.0  # every term of a layer's sums is a multiple of one over this
         for numbers in (inputs, *(np.append(*layer) for layer in self.network.layers)):
             finest *= next((2.0**bits for bits in range(24) if not (numbers * 2.0**bits % 1).any()), math.inf)
-        return finest * max(self.pieces.at(point)[1], 1.0) < (2**24 if self.network.single else 2**53)
+        return not model.gains and finest * max(self.pieces.at(point)[1], 1.0) < (
+            2**24 if self.network.single else 2**53
+        )
 
     def classify(self, point: Point) -> int:
         label = _clear_winner(*self.scores(point))
@@ -132,7 +136,7 @@ class NetworkOracle:
 
     @property
     def linear(self) -> "NetworkOracle | None":
-        return self if self.reading.linear else None
+        return self if self.reading.linear and not self.reading.pieces.curves else None
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)

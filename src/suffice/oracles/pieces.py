@@ -2,16 +2,20 @@
 
 That folds the preprocessing in: one-hot columns are one feature, and an imputed value is the
 missing cell's own. The greatest value of any linear function of that layer over a box is then found
-one feature at a time.
+one feature at a time. Under a curve, such as a logarithm, the line runs over the curve's value. As that never
+falls, the greatest value is still met at an end of a cell, and nothing is approximated.
 """
 
 import math
+from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.models.model import Model
+from suffice.models.floats import last_where
+from suffice.models.model import Input, Model
 from suffice.models.networks import Network
 from suffice.space import Choice, Feature, Point, Space, Span
 from suffice.space.features import Floats
@@ -30,11 +34,27 @@ class Region(NamedTuple):
         return Region(self.alive.copy(), self.low.copy(), self.high.copy())
 
 
-class Pieces:
-    """One piece for each cell of each feature. At x, a piece adds `base + slope * (x - anchor)`."""
+class Bend:
+    """A curved input, one value at a time."""
 
-    def __init__(self, model: Model, network: Network, space: Space) -> None:
+    def __init__(self, source: Input) -> None:
+        self._encode = source.encode
+        self.at: Callable[[float], float] = lru_cache(4096)(lambda value: float(source.encode(np.array([value]))[0]))
+
+    def reaching(self, rise: float, low: float, high: float) -> float:
+        """The last value from `low` to `high` at which it has risen by no more than this."""
+        level = self.at(low) + rise
+        if rise <= 0 or level >= self.at(high) - 1e-12 * (self.at(high) - self.at(low)):
+            return low if rise <= 0 else high
+        return float(last_where(lambda values: self._encode(values) <= level, np.array([low]), np.array([high]))[0])
+
+
+class Pieces:
+    """One piece for each cell of each feature. At x, a piece adds `base + slope * offset(x)`."""
+
+    def __init__(self, model: Model, network: Network, space: Space, curved: Collection[int] = ()) -> None:
         self.features = space.features
+        self.curves: dict[int, Bend] = {}  # by feature
         sizes = [feature.size for feature in space.features]
         self.starts = np.cumsum([0, *sizes[:-1]])
         self.owner = np.repeat(np.arange(len(space)), sizes)
@@ -50,7 +70,8 @@ class Pieces:
         for layer in reversed(network.layers):
             self.least_size += float(reach @ np.abs(layer.biases))
             reach = reach @ np.abs(layer.weights)
-        for source, column, gain in zip(model.inputs, weights.T, reach, strict=True):
+        reach = np.maximum(reach, model.gains) if model.gains else reach
+        for index, (source, column, gain) in enumerate(zip(model.inputs, weights.T, reach, strict=True)):
             feature, own = space.features[source.column], self.of(source.column)
             if isinstance(feature, Choice):
                 value = np.where(feature.accepted, source.on_cells(feature), 0.0)
@@ -61,7 +82,10 @@ class Pieces:
             accepted = np.flatnonzero(feature.hold(feature.everything, self.anchor[own])) + own.start
             anchor = self.anchor[accepted]
             value, slope = source.encode(anchor), np.zeros(len(accepted))
-            if feature.exact and model.columns[source.column].exact:
+            if index in curved:
+                self.curves[source.column] = Bend(source)
+                slope, anchor = (self.low < self.high)[accepted].astype(float), value
+            elif feature.exact and model.columns[source.column].exact:
                 low, high = (np.clip(end[accepted], anchor - _FAR, anchor + _FAR) for end in (self.low, self.high))
                 np.divide(source.encode(high) - source.encode(low), high - low, out=slope, where=low < high)
             self.base[accepted] += np.outer(value, column)
@@ -69,15 +93,22 @@ class Pieces:
             self.size[accepted] += gain * (np.abs(value) + np.abs(slope * np.where(slope, anchor, 0.0)))
             self.growth[accepted] += gain * np.abs(slope)
         self.sloped = np.asarray(self.slope.any(axis=1))
+        self.bent = self.sloped & np.isin(self.owner, list(self.curves))
 
     def of(self, position: int) -> slice:
         start = int(self.starts[position])
         return slice(start, start + self.features[position].size)
 
     def offsets(self, values: Floats, pieces: NDArray[np.intp] | slice = slice(None)) -> Floats:
-        """How far values lie from their pieces' anchors, where that matters."""
+        """How far values lie from their pieces' anchors, where that matters. Under a curve, how far its values do."""
         offsets = np.zeros(len(values))
         np.subtract(values, self.anchor[pieces], out=offsets, where=self.sloped[pieces])
+        if self.curves:
+            bent = np.flatnonzero(self.bent[pieces])
+            parts = (part[bent].tolist() for part in (self.owner[pieces], values, self.anchor[pieces]))
+            offsets[bent] = [
+                self.curves[f].at(x) - self.curves[f].at(anchor) for f, x, anchor in zip(*parts, strict=True)
+            ]
         return offsets
 
     def locate(self, point: Point) -> NDArray[np.intp]:

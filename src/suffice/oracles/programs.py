@@ -8,6 +8,7 @@ import numpy as np
 
 from suffice.constraints.formula import Formula, Sum, Whole, Within, amount
 from suffice.constraints.theory import Theory
+from suffice.errors import Undecided
 from suffice.models.networks import Layer
 from suffice.oracles.milp import Form, Program, total
 from suffice.oracles.pieces import Pieces, Region, flags
@@ -60,7 +61,8 @@ class ProgramRow:
             piece = max(switches, key=lambda own: switches[own].value(solution))
             low, high = float(self._region.low[piece]), float(self._region.high[piece])
             if piece in self._steps:
-                value = low + self._steps[piece].value(solution)
+                step, curve = self._steps[piece].value(solution), self._pieces.curves.get(position)
+                value = low + step if curve is None else curve.reaching(step, low, high)
                 value = round(value) if getattr(self._pieces.features[position], "integer", False) else value
                 value = high if high - value <= 1e-12 * (high - low) else value
             else:
@@ -93,9 +95,12 @@ class ProgramRow:
         if piece not in self._steps:
             position = int(self._pieces.owner[piece])
             width, switch = float(self._region.high[piece] - self._region.low[piece]), self._feature(position)[piece]
+            whole = getattr(self._pieces.features[position], "integer", False)
+            if width > 0 and (curve := self._pieces.curves.get(position)):
+                width = curve.at(float(self._region.high[piece])) - curve.at(float(self._region.low[piece]))
+                whole = False
             if not width > 0:
                 return _NO
-            whole = getattr(self._pieces.features[position], "integer", False)
             span = width if whole else 1.0
             share = self.program.variable(0.0, span, whole)
             if switch is not _YES:
@@ -145,6 +150,8 @@ class ProgramRow:
         unit: int | None = 1  # where the sum takes separate values, they are whole numbers over this
         for position, factor in atom.terms:
             feature, switches = self._pieces.features[position], self._feature(position)
+            if position in self._pieces.curves:
+                raise Undecided(f"a constraint adds up {feature.name!r}, which the model takes through a curve")
             present = [piece for piece in switches if not math.isnan(self._region.low[piece])]
             ends = {
                 piece: [factor * amount(feature, float(end[piece])) for end in self._region[1:]] for piece in present

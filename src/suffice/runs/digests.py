@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from suffice.models.model import Model
+from suffice.models.networks import Curved
 from suffice.space import Choice, Column
 from suffice.tables.values import to_json
 
@@ -38,7 +39,10 @@ def of_rows(rows: Iterable[Iterable[Any]]) -> str:
 def of_model(model: Model) -> str:
     """A hash of the model as it is read, which is the same in memory and in any saved form."""
     digest = hashlib.sha256()
-    score = model.contest
+    score = model.by_class
+    if isinstance(score, Curved):
+        digest.update(repr(score.curved).encode())
+        score = score.network
     fields = ["", model.columns, model.named, model.classes, model.resolution, model.converters, model.transformed]
     fields += [model.inputs] * bool(model.inputs) + [getattr(score, name, None) for name in _SCORE]
     for part in (part for own in (*fields, model.decision.band if model.inputs else None) for part in _parts(own)):

@@ -1,0 +1,125 @@
+"""Transformers that bend each number without changing the order, as steps that call the transformer itself."""
+
+import copy
+import math
+import sys
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from suffice.errors import ModelError, first_line
+from suffice.importers.estimators import as_frame, names_of, quietly
+from suffice.importers.refusals import refusal
+from suffice.importers.steps import Clip, Curve, Step
+from suffice.space.features import Floats
+
+_Transformer = TypeVar("_Transformer")
+
+_MAX = sys.float_info.max
+_RISING = np.log, np.log1p, np.log2, np.log10, np.sqrt, np.cbrt, np.arcsinh, np.exp, np.expm1
+_DECLARED = "declared_increasing_"
+
+
+def increasing(transformer: _Transformer) -> _Transformer:
+    """Declares that a `FunctionTransformer` maps each column on its own, and never falls as the column rises.
+
+    It marks the transformer and returns it. Call it on the fitted step: fitting a `ColumnTransformer` makes copies
+    without the mark. The declaration is tested on some values, but not proved, and every result states it.
+    """
+    if not callable(getattr(transformer, "func", None)):
+        raise ModelError(f"increasing takes a FunctionTransformer with a function, not {transformer!r}.")
+    setattr(transformer, _DECLARED, True)
+    return transformer
+
+
+def of_function(transformer: Any, position: int, count: int) -> Step:
+    """What a `FunctionTransformer` does to one of its `count` columns."""
+    function, settings = transformer.func, transformer.kw_args or {}
+    name = getattr(function, "__name__", type(function).__name__)
+    if any(function is known for known in _RISING) and not settings:
+        return Curve(function, name, typed=True)
+    if function is np.clip and settings.keys() == {"a_min", "a_max"}:
+        ends = [
+            end if settings[key] is None else settings[key] for key, end in (("a_min", -math.inf), ("a_max", math.inf))
+        ]
+        if all(np.ndim(end) == 0 for end in ends):
+            return Clip(*map(float, ends))
+    if not getattr(transformer, _DECLARED, False):
+        raise refusal(transformer, "transformer")
+    curve = Curve(partial(_one_of_all, transformer, position, count), name, typed=True, declared=True)
+    _test_declaration(curve, transformer, position, count)
+    return curve
+
+
+def _one_of_all(transformer: Any, position: int, count: int, values: Floats, others: Floats | None = None) -> Floats:
+    columns = [values if at == position or others is None else others for at in range(count)]
+    with quietly():
+        found = transformer.func(
+            as_frame(None if transformer.validate else names_of(transformer), columns, {}), **transformer.kw_args or {}
+        )
+    if np.shape(found) != (len(values), count):
+        raise ValueError("it does not give one column for each column")
+    return np.asarray(found, dtype=np.float64)[:, position]
+
+
+def _test_declaration(curve: Curve, transformer: Any, position: int, count: int) -> None:
+    sizes = np.concatenate([np.geomspace(1e-9, 1e15, 2000), np.arange(200) / 2])
+    values = np.unique([-sizes, sizes])
+    try:
+        found = curve(values)
+        beside = _one_of_all(transformer, position, count, values[::-3], values[::3])
+    except Exception as error:
+        raise ModelError(f"The function {curve.name} cannot be read as increasing: {first_line(error)}") from error
+    if not np.allclose(found[::-3], beside, rtol=1e-12, atol=0, equal_nan=True):
+        raise ModelError(f"The function {curve.name} is declared increasing, but depends on other rows or columns.")
+    kept = values >= curve.start
+    with np.errstate(invalid="ignore"):
+        falls = ~(found[kept][1:] >= found[kept][:-1] - 1e-14 * np.nan_to_num(np.abs(found[kept][:-1])))
+    if falls.any() or not np.isnan(found[~kept]).all():
+        where = f" after {values[kept][falls.argmax()]:g}" if falls.any() else ""
+        raise ModelError(f"The function {curve.name} is declared increasing, but it falls or has gaps{where}.")
+
+
+def of_power(transformer: Any, position: int) -> list[Step]:
+    """A `PowerTransformer` on one column, short of its scaler."""
+    single = _for_one_column(transformer, lambdas_=transformer.lambdas_[[position]], standardize=False)
+    least = math.ulp(0.0) if transformer.method == "box-cox" else -_MAX
+    return [Curve(partial(_transformed, single, least), "PowerTransformer")]
+
+
+def of_quantiles(transformer: Any, position: int) -> list[Step]:
+    """The normal quantile is a step of its own, as it dips in its last bits, and only its own input shows where."""
+    quantiles = transformer.quantiles_[:, [position]]
+    single = _for_one_column(transformer, quantiles_=quantiles, output_distribution="uniform")
+    if transformer.output_distribution == "uniform":
+        return [Curve(partial(_transformed, single, -_MAX), "QuantileTransformer")]
+    return [Curve(partial(_shares, single), "QuantileTransformer"), Curve(_normal, "QuantileTransformer")]
+
+
+def _for_one_column(transformer: Any, **fitted: Any) -> Any:
+    single = copy.copy(transformer)
+    vars(single).update(fitted, n_features_in_=1, copy=True, _sklearn_output_config={"transform": "default"})
+    vars(single).pop("feature_names_in_", None)
+    return single
+
+
+def _transformed(single: Any, least: float, values: Floats) -> Floats:
+    """Values that the transformer refuses are moved to the nearest that it takes. Another step rules them out."""
+    with quietly():
+        return np.asarray(single.transform(np.clip(values, least, _MAX)[:, None]))[:, 0]
+
+
+def _shares(single: Any, values: Floats) -> Floats:
+    from sklearn.preprocessing._data import BOUNDS_THRESHOLD
+
+    shares = np.where(values + BOUNDS_THRESHOLD > single.quantiles_[-1, 0], 1.0, _transformed(single, -_MAX, values))
+    return np.where(values - BOUNDS_THRESHOLD < single.quantiles_[0, 0], 0.0, shares)
+
+
+def _normal(shares: Floats) -> Floats:
+    from scipy.special import ndtri
+    from sklearn.preprocessing._data import BOUNDS_THRESHOLD
+
+    least = BOUNDS_THRESHOLD - np.spacing(1)
+    return np.asarray(np.clip(ndtri(np.clip(shares, 0, 1)), ndtri(least), ndtri(1 - least)))

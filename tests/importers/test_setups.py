@@ -1,0 +1,167 @@
+"""Models as practitioners build them. Each set-up is one line, and meets the one contract of `deployed`."""
+
+import numpy as np
+import pytest
+import xgboost
+from deployed import NUMBERS, WORDS, assert_contract, lgbm, table
+from sklearn import ensemble
+from sklearn import preprocessing as pre
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline as pipe
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+use = pytest.importorskip
+
+
+def xgb():
+    return xgboost.XGBClassifier(n_estimators=8, max_depth=3, n_jobs=1)
+
+
+def tree(depth=3):
+    return DecisionTreeClassifier(max_depth=depth, random_state=depth)
+
+
+def logistic():
+    return LogisticRegression(max_iter=300)
+
+
+def mlp():
+    return MLPClassifier((3,), solver="lbfgs", max_iter=30, random_state=0)
+
+
+def prepared(*numbers):
+    """Some steps for the numbers, between an imputer and a scaler, and one-hot text."""
+    words = pre.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    return make_column_transformer((pipe(SimpleImputer(), *numbers, pre.StandardScaler()), NUMBERS), (words, WORDS))
+
+
+def applied(function, **settings):
+    """A function of the two columns that are always positive."""
+    step = pre.FunctionTransformer(function, **settings)
+    return make_column_transformer((step, ["income", "age"]), ("passthrough", ["debts"]))
+
+
+def encoded(name, last=xgb, **settings):
+    return pipe(getattr(use("category_encoders"), f"{name}Encoder")(**settings), last())
+
+
+def binning():
+    names = ["age", "town", "debts", "job", "income"]  # not in the frame's order
+    return use("optbinning").BinningProcess(names, max_n_prebins=6, special_codes=[-1, "pilot"])
+
+
+def scorecard():
+    card = use("optbinning").Scorecard(binning(), logistic())
+    return lambda *data: card.fit(*data, metric_special="empirical", metric_missing="empirical")
+
+
+def resampled(*steps):
+    return use("imblearn.pipeline").make_pipeline(*steps)
+
+
+def balanced(name, **settings):
+    return getattr(use("imblearn.ensemble"), f"{name}Classifier")(n_estimators=4, random_state=0, **settings)
+
+
+def explainable(**settings):
+    small = {"outer_bags": 1, "max_rounds": 30, "max_bins": 16, "max_interaction_bins": 5, "n_jobs": 1}
+    return use("interpret.glassbox").ExplainableBoostingClassifier(**small, learning_rate=0.2, **settings)
+
+
+def calibrated(model, method="sigmoid", **settings):
+    return CalibratedClassifierCV(model, method=method, cv=3, **{"ensemble": False} | settings)
+
+
+def frozen(model, **settings):
+    return lambda *data: calibrated(FrozenEstimator(model.fit(*data)), **settings).fit(*data)
+
+
+def voting(kind, *members, **settings):
+    return ensemble.VotingClassifier([(f"m{at}", own) for at, own in enumerate(members)], voting=kind, **settings)
+
+
+# Each set-up, and its table: "mixed" has text and gaps, "text" no gaps, "gaps" no text and "numbers" neither.
+# A third entry holds the number of classes, a threshold or constraints.
+SETUPS = {
+    "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
+    "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
+    "balanced forest": ("gaps", lambda: balanced("BalancedRandomForest", max_depth=3)),
+    "RUSBoost": ("numbers", lambda: balanced("RUSBoost")),
+    "balanced bagging": ("numbers", lambda: balanced("BalancedBagging", estimator=tree())),
+    "WOE": ("mixed", lambda: encoded("WOE")),
+    "WOE, linear": ("text", lambda: encoded("WOE", logistic)),
+    "target, strict": ("text", lambda: encoded("Target", handle_unknown="error", handle_missing="error")),
+    "target, NaN": ("mixed", lambda: encoded("Target", handle_unknown="return_nan", handle_missing="return_nan")),
+    "ordinal, of a number too": ("mixed", lambda: encoded("Ordinal", cols=[*WORDS, "debts"])),
+    "count, lumped": ("mixed", lambda: encoded("Count", min_group_size=70)),
+    "leave one out": ("mixed", lambda: encoded("LeaveOneOut", lgbm)),
+    "CatBoost encoder": ("mixed", lambda: encoded("CatBoost")),
+    "binary encoder": ("mixed", lambda: encoded("Binary")),
+    "one-hot encoder": ("mixed", lambda: encoded("OneHot", use_cat_names=True)),
+    "Helmert": ("text", lambda: encoded("Helmert", logistic)),
+    "binning": ("mixed", lambda: pipe(binning(), xgb())),
+    "scorecard": ("mixed", scorecard, {"threshold": 0.4}),
+    "winsorizer": ("numbers", lambda: pipe(use("feature_engine.outliers").Winsorizer("iqr", "both", 0.2), logistic())),
+    "clip": ("gaps", lambda: pipe(applied(np.clip, kw_args={"a_min": 30, "a_max": 33000}), xgb())),
+    "log1p, trees": ("gaps", lambda: pipe(applied(np.log1p), xgb())),
+    "cbrt, trees": ("gaps", lambda: pipe(applied(np.cbrt), lgbm())),
+    "sqrt, forest": ("gaps", lambda: pipe(applied(np.sqrt), ensemble.RandomForestClassifier(4, max_depth=3))),
+    "log, linear": ("numbers", lambda: pipe(applied(np.log), pre.StandardScaler(), logistic())),
+    "power, trees": ("gaps", lambda: pipe(pre.PowerTransformer(), xgb())),
+    "power, linear": ("mixed", lambda: pipe(prepared(pre.PowerTransformer()), logistic())),
+    "power, three classes": ("numbers", lambda: pipe(pre.PowerTransformer(), logistic()), {"classes": 3}),
+    "power, network": ("numbers", lambda: pipe(pre.PowerTransformer(), mlp())),
+    "quantiles, trees": ("gaps", lambda: pipe(pre.QuantileTransformer(n_quantiles=30), xgb())),
+    "normal, trees": ("gaps", lambda: pipe(pre.QuantileTransformer(output_distribution="normal"), lgbm())),
+    "normal, linear": (
+        "mixed",
+        lambda: pipe(prepared(pre.QuantileTransformer(output_distribution="normal")), logistic()),
+    ),
+    "linear SVC": ("mixed", lambda: pipe(prepared(), SVC(kernel="linear"))),
+    "PCA": ("mixed", lambda: pipe(prepared(), PCA(5, whiten=True), logistic()), {"threshold": 0.3}),
+    "PCA first": ("numbers", lambda: pipe(PCA(), pre.StandardScaler(), logistic()), {"classes": 3}),
+    "SVD, network": ("mixed", lambda: pipe(prepared(), TruncatedSVD(4), mlp())),
+    "power, PCA": ("numbers", lambda: pipe(pre.PowerTransformer(), PCA(2), logistic())),
+    "one against the rest": ("mixed", lambda: pipe(prepared(), OneVsRestClassifier(LinearSVC())), {"classes": 3}),
+    "one against one other": ("mixed", lambda: pipe(prepared(), OneVsRestClassifier(logistic())), {"threshold": 0.3}),
+    "sigmoid": ("gaps", lambda: calibrated(xgb()), {"threshold": 0.3}),
+    "isotonic": ("gaps", lambda: calibrated(lgbm(), "isotonic")),
+    "isotonic, forest": ("gaps", lambda: calibrated(ensemble.RandomForestClassifier(4, max_depth=3), "isotonic")),
+    "calibrated pipeline": ("mixed", lambda: calibrated(pipe(prepared(), LinearSVC())), {"threshold": 0.7}),
+    "calibrated last step": ("mixed", lambda: pipe(prepared(), calibrated(xgb(), "isotonic"))),
+    "frozen, three calibrators": ("gaps", lambda: frozen(xgb(), ensemble=True)),
+    "bagging": ("gaps", lambda: ensemble.BaggingClassifier(tree(), 5, max_features=2, bootstrap_features=True)),
+    "bagging, few rows": ("numbers", lambda: ensemble.BaggingClassifier(max_samples=4, random_state=0), {"classes": 3}),
+    "soft vote of trees": ("gaps", lambda: voting("soft", tree(2), tree(4), weights=[0.3, 1]), {"threshold": 0.4}),
+    "hard vote of trees": ("gaps", lambda: voting("hard", tree(1), tree(2), "drop", tree(4)), {"classes": 3}),
+    "explainable": ("mixed", lambda: explainable(interactions=4), {"threshold": 0.4}),
+    "explainable, nominal number": ("gaps", lambda: explainable(feature_types=[None, "nominal", None])),
+    "explainable, three classes": ("mixed", lambda: explainable(interactions=0), {"classes": 3}),
+}
+
+
+def build(name):
+    kind, make, *rest = SETUPS[name]
+    settings = dict(*rest)
+    frame, target = table(settings.pop("classes", 2), holes=kind in ("mixed", "gaps"))
+    frame = frame if kind in ("mixed", "text") else frame[NUMBERS]
+    np.random.seed(0)  # for the steps that take no seed
+    made = make()
+    return getattr(made, "fit", made)(frame, target), frame, settings
+
+
+@pytest.mark.parametrize("name", SETUPS)
+def test_it_meets_the_contract(name):
+    model, frame, settings = build(name)
+    cut = settings.get("threshold")
+    predict = cut and (lambda rows: (model.predict_proba(rows)[:, 1] >= cut).astype(int))
+    assert_contract(model, frame, predict, reasons=2, **settings)
