@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import xgboost
-from deployed import NUMBERS, WORDS, assert_contract, lgbm, table
+from deployed import NUMBERS, WORDS, assert_contract, cat, lgbm, table
 from sklearn import ensemble
 from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
@@ -77,6 +77,10 @@ def explainable(**settings):
     return use("interpret.glassbox").ExplainableBoostingClassifier(**small, learning_rate=0.2, **settings)
 
 
+def combining(**settings):
+    return cat(cat_features=WORDS, max_ctr_complexity=4, **settings).set_params(iterations=25, depth=4)
+
+
 def calibrated(model, method="sigmoid", **settings):
     return CalibratedClassifierCV(model, method=method, cv=3, **{"ensemble": False} | settings)
 
@@ -143,6 +147,9 @@ SETUPS = {
     "bagging, few rows": ("numbers", lambda: ensemble.BaggingClassifier(max_samples=4, random_state=0), {"classes": 3}),
     "soft vote of trees": ("gaps", lambda: voting("soft", tree(2), tree(4), weights=[0.3, 1]), {"threshold": 0.4}),
     "hard vote of trees": ("gaps", lambda: voting("hard", tree(1), tree(2), "drop", tree(4)), {"classes": 3}),
+    "CatBoost's statistics": ("text", lambda: cat(cat_features=WORDS, one_hot_max_size=2, max_ctr_complexity=1)),
+    "CatBoost's combinations": ("text", lambda: combining(one_hot_max_size=2), {"threshold": 0.4}),
+    "CatBoost, with one-hot": ("text", lambda: combining(one_hot_max_size=3), {"classes": 3}),
     "explainable": ("mixed", lambda: explainable(interactions=4), {"threshold": 0.4}),
     "explainable, nominal number": ("gaps", lambda: explainable(feature_types=[None, "nominal", None])),
     "explainable, three classes": ("mixed", lambda: explainable(interactions=0), {"classes": 3}),

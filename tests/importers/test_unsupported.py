@@ -50,7 +50,7 @@ REFUSED = {
     "pred_early_stop": lambda: lgbm(pred_early_stop=True),
     "'multiclassova'": lambda: lgbm(objective="multiclassova", num_class=3),
     "vector leaves": lambda: xgboost.XGBClassifier(n_estimators=1, multi_strategy="multi_output_tree"),
-    "target statistics": lambda: cat(cat_features=WORDS, one_hot_max_size=2),
+    "target statistics": lambda: cat(cat_features=WORDS, one_hot_max_size=2, grow_policy="Depthwise"),
     "categorical splits": categorical_tree,
     "Pipeline .from ": lambda: Pipeline([("last", DecisionTreeClassifier())]),
 }

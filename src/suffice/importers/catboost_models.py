@@ -1,4 +1,4 @@
-"""CatBoost classifiers with numeric and one-hot features: the estimator and its saved file."""
+"""CatBoost classifiers with numeric and categorical features: the estimator and its saved file."""
 
 import io
 import json
@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError, counted, first_line
+from suffice.importers.catboost_statistics import Statistics
 from suffice.importers.estimators import Estimator, as_numbers, is_stock
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.models.floats import last_at_most, single
@@ -91,41 +92,34 @@ def from_object(model: Any, options: Options) -> Model:
         known |= _as_numbers(model, known)
     document = _export(model, known)
     features, (scale, biases) = document["features_info"], document["scale_and_bias"]
-    if features.get("ctrs"):
-        advice = "Fit with a one_hot_max_size above the number of categories."
-        raise unsupported("CatBoost with target statistics (CTRs) for its categories", advice)
+    if features.get("ctrs") and "oblivious_trees" not in document:
+        advice = "Fit with the default grow_policy, or with a one_hot_max_size above the number of categories."
+        raise unsupported("CatBoost with target statistics (CTRs) in trees that are not symmetric", advice)
     if scale != 1 or len(classes) != max(2, len(biases)):
         raise unsupported("A CatBoost model with a scale, or with classes that it was not fitted on,")
     check_threshold(options, len(classes))
     if options.cut is not None and len(biases) > 1:
         raise ModelError(f"A threshold needs CatBoost's loss 'Logloss', not {loss!r}.")
-    trees = [_oblivious(tree, features, len(biases)) for tree in document.get("oblivious_trees", ())]
-    trees += [_nested(tree, features) for tree in document.get("trees", ())]
+    titles = names or default_names(len(stored))
+    hashes = _named_hashes(document, known, titles, [_rare(position, names, options.data) for position in known])
+    inputs = [Input(at, partial(_hashes, hashes[at]) if at in hashes else as_numbers) for at in range(len(stored))]
+    if features.get("ctrs"):
+        statistics = Statistics(document, hashes, titles)
+        trees = [statistics.tree(tree, len(biases)) for tree in document["oblivious_trees"]]
+        inputs += statistics.inputs
+    else:
+        trees = [_oblivious(tree, features, len(biases)) for tree in document.get("oblivious_trees", ())]
+        trees += [_nested(tree, features) for tree in document.get("trees", ())]
     title = f"CatBoost, {counted(len(trees), 'tree')}"
     trees.append(_nested({"value": biases}, features))  # the library adds its bias last
-    nodes, roots = join(trees, len(stored))
+    nodes, roots = join(trees, len(inputs))
     nodes = replace(nodes, threshold=last_at_most(single(nodes.threshold).astype(np.float64)))
     columns = [
-        Column(name, cuts=cuts)
-        for name, cuts in zip(names or default_names(len(stored)), nodes.thresholds(len(stored)), strict=True)
+        Column(name, "category", tuple(hashes[at]), unknown=True, missing=False, listed=False)
+        if at in hashes
+        else Column(name, cuts=cuts)
+        for at, (name, cuts) in enumerate(zip(titles, nodes.thresholds(len(inputs)), strict=False))
     ]
-    inputs = [Input(position, as_numbers) for position in range(len(stored))]
-    hashes = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
-    for entry in features.get("categorical_features", ()):
-        position = entry["flat_feature_index"]
-        tested, rare = {value % 2**32 for value in entry.get("values", ())}, _rare(position, names, options.data)
-        own = {value: hashes[_word(value)] for value in known[position]}
-        own = {value: code for value, code in own.items() if code in tested or _word(value) not in rare}
-        if unnamed := _unnamed(features, position, known[position]):
-            raise ModelError(
-                f"CatBoost keeps no names for categories, and {len(unnamed)} that it tests in column "
-                f"{columns[position].name!r} cannot be found. Pass the training frame as data "
-                "(on the command line, Parquet keeps its types and spaces)."
-            )
-        columns[position] = Column(
-            columns[position].name, "category", tuple(own), unknown=True, missing=False, listed=False
-        )
-        inputs[position] = Input(position, partial(_hashes, own))
     library = Estimator(model, names, options.cut, dict.fromkeys(known, _words))
     share = 0.5 if len(biases) > 1 else model.get_probability_threshold()
     margin, band = (0.0, 0.0) if options.cut is None and share == 0.5 else (options.cut or Threshold(share)).margin()
@@ -140,6 +134,29 @@ def from_object(model: Any, options: Options) -> Model:
         decision=Cut(margin, band) if len(biases) == 1 else Argmax(),
         library=library.library(partial(library.margins, verb="predict", prediction_type="RawFormulaVal")),
     )
+
+
+def _named_hashes(
+    document: _Json, known: dict[int, list[Hashable]], names: Sequence[str], rare: Sequence[set[str]]
+) -> dict[int, dict[Hashable, int]]:
+    """By column, the hash of each category, short of the rare ones that the model cannot tell from an unknown one."""
+    features = document["features_info"]
+    words = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
+    hashes = {position: {value: words[_word(value)] for value in values} for position, values in known.items()}
+    used = Statistics(document, hashes, names).counted() if features.get("ctrs") else {at: set() for at in known}
+    for entry in features.get("categorical_features", ()):
+        position = entry["flat_feature_index"]
+        used[position] |= {value % 2**32 for value in entry.get("values", ())}
+        if unnamed := _unnamed(features, position, known[position]):
+            raise ModelError(
+                f"CatBoost keeps no names for categories, and {len(unnamed)} that it tests in column "
+                f"{names[position]!r} cannot be found. Pass the training frame as data "
+                "(on the command line, Parquet keeps its types and spaces)."
+            )
+    return {
+        at: {value: code for value, code in own.items() if code in used[at] or _word(value) not in few}
+        for (at, own), few in zip(hashes.items(), rare, strict=True)
+    }
 
 
 def _categories(position: int, names: Sequence[str] | None, data: Table | None) -> list[Hashable]:
