@@ -44,6 +44,14 @@ def prepared(*numbers):
     return make_column_transformer((pipe(SimpleImputer(), *numbers, pre.StandardScaler()), NUMBERS), (words, WORDS))
 
 
+def scaled(last=None):
+    return pipe(prepared(), last or logistic())
+
+
+def stumps():
+    return pipe(prepared(), ensemble.GradientBoostingClassifier(n_estimators=12, max_depth=1, learning_rate=0.5))
+
+
 def applied(function, **settings):
     """A function of the two columns that are always positive."""
     step = pre.FunctionTransformer(function, **settings)
@@ -150,6 +158,15 @@ SETUPS = {
     "CatBoost's statistics": ("text", lambda: cat(cat_features=WORDS, one_hot_max_size=2, max_ctr_complexity=1)),
     "CatBoost's combinations": ("text", lambda: combining(one_hot_max_size=2), {"threshold": 0.4}),
     "CatBoost, with one-hot": ("text", lambda: combining(one_hot_max_size=3), {"classes": 3}),
+    "calibrated folds": ("mixed", lambda: pipe(prepared(), calibrated(LinearSVC(), ensemble=True))),
+    "isotonic folds": ("mixed", lambda: calibrated(scaled(), "isotonic", ensemble=True), {"threshold": 0.3}),
+    "folds after a curve": ("numbers", lambda: pipe(pre.PowerTransformer(), calibrated(logistic(), ensemble=True))),
+    "EasyEnsemble": ("numbers", lambda: balanced("EasyEnsemble")),
+    "bagged linear": ("mixed", lambda: pipe(prepared(), ensemble.BaggingClassifier(logistic(), 5, max_features=0.6))),
+    "bagged votes": ("mixed", lambda: pipe(prepared(), ensemble.BaggingClassifier(LinearSVC(), 4, max_samples=40))),
+    "soft vote": ("mixed", lambda: voting("soft", scaled(), stumps(), weights=[1, 2.5]), {"threshold": 0.6}),
+    "hard vote": ("mixed", lambda: voting("hard", scaled(), stumps(), scaled(LinearSVC(C=0.01)))),
+    "stacking": ("mixed", lambda: ensemble.StackingClassifier([("a", scaled(LinearSVC())), ("b", stumps())], cv=2)),
     "explainable": ("mixed", lambda: explainable(interactions=4), {"threshold": 0.4}),
     "explainable, nominal number": ("gaps", lambda: explainable(feature_types=[None, "nominal", None])),
     "explainable, three classes": ("mixed", lambda: explainable(interactions=0), {"classes": 3}),

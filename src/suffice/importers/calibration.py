@@ -26,14 +26,17 @@ def supports(model: Any) -> bool:
     return is_from(model, "sklearn.calibration", "CalibratedClassifierCV")
 
 
-def read(model: Any, options: Options, load: Callable[[Any, Options], Model]) -> Model:
+def has_one_model(model: Any) -> bool:
+    if not supports(model):
+        return False
     check_fitted(model)
+    return len({id(_thawed(member.estimator)) for member in model.calibrated_classifiers_}) == 1
+
+
+def read(model: Any, options: Options, load: Callable[[Any, Options], Model]) -> Model:
     if len(model.classes_) != 2:
         raise unsupported("A CalibratedClassifierCV of more than two classes", "The model inside it may be read.")
     members = model.calibrated_classifiers_
-    if len({id(_thawed(member.estimator)) for member in members}) > 1:
-        advice = "Fit it with ensemble=False, or round a FrozenEstimator."
-        raise unsupported(f"A CalibratedClassifierCV that averages {len(members)} models", advice)
     parts = unwrap(members[0].estimator)
     whole = _around(model, parts.whole)
     single = type(parts.classifier).__module__.startswith("xgboost")

@@ -187,7 +187,9 @@ class Statistics:
             options.append((len(alike) + mixed if len(alike) > 1 else 0, axis, list(alike.values())))
         _, axis, groups = min(options)
         rest = [*elements[:axis], *elements[axis + 1 :]]
-        return self._choose(elements[axis], groups, [self._plan(bits.take(own[0], axis), rest) for own in groups])
+        return self._choose(
+            elements[axis], groups, [self._plan(np.asarray(bits.take(own[0], axis)), rest) for own in groups]
+        )
 
     def _choose(self, element: _Element, groups: Sequence[list[int]], plans: Sequence[_Plan]) -> _Plan:
         if len(groups) == 1:
@@ -223,9 +225,9 @@ def _flattened(plan: _Plan) -> _Template:
             bits.append(part)
             return -len(bits)
         tests.append(part[0])
-        children.append(own := [])
+        children.append([])
         node = len(tests) - 1
-        own += map(place, part[1:])
+        children[node] = [place(side) for side in part[1:]]
         return node
 
     place(plan)

@@ -174,9 +174,7 @@ def _score(inner: Model, lanes: Sequence[Lane], columns: Sequence[Column]) -> Sc
     """The classifier's score, marked as curved where its inputs are."""
     if not isinstance(inner.score, Network | Curved):
         return inner.score
-    network, before = (
-        (inner.score, ()) if isinstance(inner.score, Network) else (inner.score.network, inner.score.curved)
-    )
+    before = inner.score.curved if isinstance(inner.score, Curved) else ()
     varying = {
         index: lane
         for index, own in enumerate(inner.inputs)
@@ -190,7 +188,9 @@ def _score(inner: Model, lanes: Sequence[Lane], columns: Sequence[Column]) -> Sc
         if uses[position] > 1:
             what = f"A linear model or network that takes {columns[position].name!r} through a curve and in another way"
             raise unsupported(what, "Keep one of the two, or bin the other.")
-    return Curved(network, curved) if curved else network
+    if isinstance(inner.score, Curved):
+        return replace(inner.score, curved=curved)
+    return Curved(inner.score, curved) if curved else inner.score
 
 
 def _below(position: int, column: Column, lanes: Sequence[Lane]) -> list[Unread]:

@@ -26,7 +26,6 @@ _NEAREST = {
     "QuadraticDiscriminantAnalysis": "A LinearDiscriminantAnalysis can be read.",
     "NeighborsBase": "A RandomForestClassifier can be read.",
     "OneVsOneClassifier": "A OneVsRestClassifier of linear models can be read.",
-    "StackingClassifier": "Each of its members may be explained alone.",
 }
 
 

@@ -122,7 +122,7 @@ class Model:
     def contest(self) -> Trees | Network | RuleList | Binarised:
         """`by_class`, for a second opinion that knows these families. It can reach none on any other."""
         if isinstance(self.by_class, Curved):
-            raise Undecided("there is no independent encoding of a curve before a linear model or a network")
+            raise Undecided("there is no independent encoding of a curved input or of a blend of several scores")
         return self.by_class
 
     @cached_property

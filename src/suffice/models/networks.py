@@ -1,6 +1,6 @@
 """Linear models and ReLU networks, in one form for every library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -41,3 +41,18 @@ class Curved:
 
     def against(self, cut: float, rising: bool) -> "Curved":
         return replace(self, network=self.network.against(cut, rising))
+
+
+@dataclass(frozen=True)
+class Blend(Curved):
+    """Several scores, each a sum over the columns. The output adds up a function of each, which never falls.
+
+    Its network has one layer, with a unit for each score. None of its inputs need be curved.
+    """
+
+    links: Sequence[Callable[[Floats], Floats]]
+    band: float  # how far a member's own rounding may move its score, beyond that of one sum
+
+    def against(self, cut: float, rising: bool) -> "Blend":
+        """Itself: its search takes the cut from the decision."""
+        return self

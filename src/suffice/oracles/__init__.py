@@ -9,9 +9,10 @@ from suffice.constraints.theory import Theory
 from suffice.errors import ModelError
 from suffice.models.binarised import Binarised
 from suffice.models.model import Model
-from suffice.models.networks import Curved, Network
+from suffice.models.networks import Blend, Curved, Network
 from suffice.models.trees import Trees
 from suffice.oracles.binarised import BinarisedReading
+from suffice.oracles.blends import BlendReading
 from suffice.oracles.contract import Oracle, Reading, Search
 from suffice.oracles.fidelity import check_reading
 from suffice.oracles.networks import NetworkReading
@@ -40,6 +41,8 @@ def prepare(model: Model, constraints: list[Line], data: Table | None, missing: 
         reading = TreeReading(model, score, space)
     elif isinstance(score, Network):
         reading = NetworkReading(model, score, theory, data)
+    elif isinstance(score, Blend):
+        reading = BlendReading(model, score, theory, data)
     elif isinstance(score, Curved):
         reading = NetworkReading(model, score.network, theory, data, score.curved)
     elif isinstance(score, Binarised):

@@ -48,7 +48,7 @@ class NetworkReading(Reading):
         self._unit = (2**-23 if network.single else 2**-52) * (
             16 + sum(layer.weights.shape[1] for layer in network.layers)
         )
-        rounding = f"{'float32 ' if network.single else ''}rounding"
+        self.rounding = rounding = f"{'float32 ' if network.single else ''}rounding"
         self.caveat = f"exact but for {rounding} where scores tie"
         self.tolerance = TOLERANCE if theory.tied or not self.linear or len(model.classes) > 2 else None
         if self.tolerance is not None:
@@ -96,6 +96,9 @@ class NetworkReading(Reading):
     def under(self, theory: Theory) -> "NetworkOracle":
         return NetworkOracle(self, theory, self.bounds)
 
+    def search(self, oracle: "NetworkOracle", near: Point) -> "NetworkSearch":
+        return NetworkSearch(oracle, near)
+
     def region(self, theory: Theory, bounds: dict[int, Bound]) -> Region:
         """The values that each feature may take on its own."""
         pairs = zip(theory.cells, self.space.features, strict=True)
@@ -108,7 +111,7 @@ class NetworkReading(Reading):
     def _importance(self, theory: Theory) -> list[float]:
         """How far each feature can move the first layer, with its units weighted by their pull on the scores."""
         pieces, region = self.pieces, self.region(theory, self.bounds)
-        pull = np.ones(len(self.model.classes))
+        pull = np.ones(len(self.network.layers[-1].biases))
         for layer in reversed(self.network.layers[1:]):
             pull = pull @ np.abs(layer.weights)
         ends = np.stack([pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:]])
@@ -195,7 +198,7 @@ class NetworkOracle:
         return not (gains[1:] <= gains[0]).all()
 
     def search(self, near: Point) -> "NetworkSearch":
-        return NetworkSearch(self, near)
+        return self.reading.search(self, near)
 
 
 class NetworkSearch:

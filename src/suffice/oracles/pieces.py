@@ -65,7 +65,7 @@ class Pieces:
         self.base, self.slope = np.zeros((2, len(self.owner), len(weights)))
         #: With `growth` for each unit from the anchor: how large the terms that a piece adds to a score can be.
         self.size, self.growth = np.zeros((2, len(self.owner)))
-        reach = np.ones(len(model.classes))
+        reach = np.ones(len(network.layers[-1].biases))
         self.least_size = 0.0
         for layer in reversed(network.layers):
             self.least_size += float(reach @ np.abs(layer.biases))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from suffice.models.model import Model
-from suffice.models.networks import Curved
+from suffice.models.networks import Blend, Curved
 from suffice.space import Choice, Column
 from suffice.tables.values import to_json
 
@@ -40,6 +40,10 @@ def of_model(model: Model) -> str:
     """A hash of the model as it is read, which is the same in memory and in any saved form."""
     digest = hashlib.sha256()
     score = model.by_class
+    if isinstance(score, Blend):
+        for link in score.links:
+            digest.update(next(_parts(link(np.linspace(-8, 8, 65)).astype(np.float32))))
+        digest.update(repr(model.decision).encode())
     if isinstance(score, Curved):
         digest.update(repr(score.curved).encode())
         score = score.network

@@ -1,0 +1,179 @@
+"""The oracle for a blend of additive scores: branch and bound over the features' pieces.
+
+Members mostly agree on which value of a feature is best, and a value that is best for all is taken at once.
+What is left moves each score little. There a line above each link makes the blend one sum, whose greatest
+value bounds it.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.constraints.theory import Theory
+from suffice.errors import Unrepresentable
+from suffice.models.model import Cut, Model
+from suffice.models.networks import Blend
+from suffice.oracles.networks import NetworkOracle, NetworkReading, NetworkSearch
+from suffice.oracles.pieces import Region
+from suffice.space import Box, Interval, Number, Point
+from suffice.space.features import MISSING, Floats
+from suffice.tables.table import Table
+
+_GAP = 1e-9  # a lead in the blend that the search may overlook
+_STEPS = np.linspace(0, 1, 129)  # of the staircase that holds a link from above
+
+
+class BlendReading(NetworkReading):
+    def __init__(self, model: Model, blend: Blend, theory: Theory, data: Table | None) -> None:
+        super().__init__(model, blend.network, theory, data, blend.curved)
+        assert isinstance(model.decision, Cut)
+        self.links, self.cut, self._band = blend.links, model.decision, blend.band
+        self.linear, self.tolerance = False, _GAP
+        self.caveat = f"proved up to a tolerance of {_GAP:g} in the blended score, and {self.rounding}"
+
+    def error(self, size: float) -> float:
+        """How far the library's score for a member may lie from ours."""
+        return self._unit * size + self._band
+
+    def linked(self, scores: Floats) -> Floats:
+        """What each member adds, given a row of its scores."""
+        return np.array([link(row) for link, row in zip(self.links, scores, strict=True)])
+
+    def _ranges(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
+        """For each point, the least and the most that the library's blend can be."""
+        scores, sizes = (np.array(part) for part in zip(*map(self.pieces.at, points), strict=True))
+        errors = np.array(list(map(self.error, sizes)))[:, None]
+        both = np.vstack([scores - errors, scores + errors])
+        low, high = np.split(self.linked(both.T).sum(axis=0), 2)
+        return low - self.cut.band, high + self.cut.band
+
+    def classify(self, point: Point) -> int:
+        low, high = self._ranges([point])
+        if low[0] <= self.cut.at <= high[0]:
+            return int(self.model.library.predict(self.space.model_input(np.array([point])))[0])
+        return int(low[0] > self.cut.at)
+
+    def disagreement(self, points: Floats) -> Sequence[int]:
+        tame = np.flatnonzero(~(np.abs(points) > 1e25).any(axis=1))
+        if not tame.size:
+            return []
+        (low, high), columns = self._ranges(points[tame].tolist()), self.space.model_input(points[tame])
+        wrong = np.where(self.model.library.predict(columns), high < self.cut.at, low > self.cut.at)
+        if self.model.library.scores is not None:
+            theirs = self.model.library.scores(columns)[:, 0]
+            wrong |= ~((low <= theirs) & (theirs <= high))
+        return list(tame[wrong].tolist())
+
+    def search(self, oracle: NetworkOracle, near: Point) -> NetworkSearch:
+        return BlendSearch(self, oracle, near)
+
+
+class BlendSearch(NetworkSearch):
+    """Scores and links are mirrored for the first class, so that more is always better."""
+
+    def __init__(self, reading: BlendReading, oracle: NetworkOracle, near: Point) -> None:
+        super().__init__(oracle, near)
+        self._blend = reading
+        self._free = ~np.isin(self._pieces.owner, self._tied)
+
+    def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
+        self._deadline, self._clear = deadline, clear
+        self._check_time()
+        if len(classes) != 1:
+            return self._solver.find(self._solver.assumptions(box), deadline) if classes else None
+        waiting = [self._enter(box).copy()]
+        if self._pieces.is_empty(waiting[0]):
+            return None
+        error = self._blend.error(self._pieces.largest_size(waiting[0]))
+        while waiting:
+            self._check_time()
+            found, parts = self._open(waiting.pop(), classes[0], error)
+            if found is not None:
+                return found
+            waiting += parts
+        return None
+
+    def _open(self, region: Region, label: int, error: float) -> tuple[Point | None, list[Region]]:
+        """A point of the class, or else the parts of the region that may hold one, the likeliest last."""
+        pieces, sign = self._pieces, 2 * label - 1
+        need, start = sign * self._blend.cut.at - self._blend.cut.band, sign * pieces.biases
+
+        def added(scores: Floats) -> Floats:
+            return sign * self._blend.linked(sign * scores)
+
+        ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
+        most = np.maximum.reduceat(np.where(region.alive[:, None], np.maximum(*ends), -math.inf), pieces.starts)
+        high = start + most.sum(axis=0)
+        ceiling = added(high[:, None] + error).sum()
+        if ceiling < need:
+            return None, []
+        corner = pieces.corner(region, np.full(len(start), float(sign)), self._near)
+        point = corner if self._feasible(corner) else self._feasible_in(region, corner)
+        if point is None or self._blend.classify(point) == label:
+            return point, []
+        self._drop_beaten(region, ends, corner, sign)
+        ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
+        least = np.minimum.reduceat(np.where(region.alive[:, None], np.minimum(*ends), math.inf), pieces.starts)
+        low = np.minimum(start + least.sum(axis=0), high)
+        grid = low[:, None] + (high - low)[:, None] * _STEPS
+        levels = added(grid + error)
+        slopes = np.maximum(levels[:, -1] - levels[:, 0], 0) / np.maximum(high - low, max(error, 1e-200))
+        lift = (levels[:, 1:] - slopes[:, None] * (grid[:, :-1] - error)).max(axis=1).sum()
+        bound = min(ceiling, lift + pieces.greatest(region, sign * slopes[None, :])[0])
+        if bound < need:
+            return None, []
+        best = pieces.corner(region, sign * slopes, corner)
+        if best != corner and self._feasible(best) and self._blend.classify(best) == label:
+            return best, []
+        if (high - low).max() <= error or bound <= added(sign * pieces.at(point)[0][:, None]).sum() + _GAP:
+            if self._clear:
+                raise Unrepresentable("rounding decides the class of some rows")
+            return None, []
+        pull = slopes + 1e-3 * slopes.max() + 1e-200
+        return None, self._halves(region, int(((most - least) @ pull).argmax()), [end @ pull for end in ends])
+
+    def _feasible_in(self, region: Region, corner: Point) -> Point | None:
+        """The corner, with values that meet the constraints for the features that they tie."""
+        box: Box = [None] * len(corner)
+        for position in self._tied:
+            own = self._pieces.of(position)
+            alive = np.flatnonzero(region.alive[own])
+            if not isinstance(self._pieces.features[position], Number):
+                box[position] = sum(1 << cell for cell in alive.tolist())
+                continue
+            low, high = (end[own][alive] for end in region[1:])
+            missing = bool(np.isnan(low[-1]))
+            box[position] = MISSING if np.isnan(low[0]) else Interval(float(low[0]), float(np.nanmax(high)), missing)
+        self._solver.prefer(corner)
+        found = self._solver.find(self._solver.assumptions(box), self._deadline)
+        return None if found is None else self._with_tied(corner, found)
+
+    def _drop_beaten(self, region: Region, ends: Sequence[Floats], corner: Point, sign: int) -> None:
+        """Of a feature that nothing ties, drops the values that are no better than another for any member."""
+        pieces = self._pieces
+        own = pieces.locate(corner)
+        kept = sign * (pieces.base[own] + pieces.slope[own] * pieces.offsets(np.array(corner), own)[:, None])
+        beaten: NDArray[np.bool_] = (np.maximum(*ends) <= kept[pieces.owner]).all(axis=1) & self._free
+        beaten[own] = False
+        region.alive[beaten] = False
+        rising, falling = ((way * sign * pieces.slope >= 0).all(axis=1) & pieces.sloped & self._free for way in (1, -1))
+        region.low[rising], region.high[falling] = region.high[rising], region.low[falling]
+
+    def _halves(self, region: Region, position: int, gains: Sequence[Floats]) -> list[Region]:
+        own, feature = self._pieces.of(position), self._pieces.features[position]
+        alive, parts = np.flatnonzero(region.alive[own]) + own.start, [region.copy(), region.copy()]
+        if len(alive) > 1:
+            best = np.maximum(*gains)
+            halves = np.array_split(alive if isinstance(feature, Number) else alive[np.argsort(best[alive])], 2)
+            parts[0].alive[halves[1]] = parts[1].alive[halves[0]] = False
+            return parts if best[halves[1]].max() >= best[halves[0]].max() else parts[::-1]
+        assert isinstance(feature, Number)
+        piece = alive[0]
+        low, high = float(region.low[piece]), float(region.high[piece])
+        middle = min(
+            max(math.floor(low / 2 + high / 2) if feature.integer else low / 2 + high / 2, low), feature.before(high)
+        )
+        parts[0].high[piece], parts[1].low[piece] = middle, feature.after(middle)
+        return parts if gains[1][piece] >= gains[0][piece] else parts[::-1]
