@@ -1,5 +1,6 @@
 """A small mixed table, the learners, and the contract that every model fitted on that table must meet."""
 
+import itertools
 import math
 import pickle
 import warnings
@@ -145,6 +146,25 @@ def assert_contract(model, frame, predict=None, constraints=None, reasons=3, **s
             if reason.features:
                 assert (library(reason.witnesses.values()) != label).all()
     return explainer
+
+
+def assert_survives(reason, row, frame, predict):
+    """`predict` gives a reason's class on every mix of values that it covers: its own ends, some of the data's,
+    missing and unseen ones."""
+    ends = {own.feature: [own.low, own.high] for own in reason.conditions}
+    pools = []
+    for name in frame:
+        if frame[name].dtype.kind in "biuf":
+            values = [*frame[name].quantile(np.linspace(0, 1, 21), "nearest"), *ends.get(name, ())]
+            values = sorted({value for value in values if value is not None and abs(value) < 1e9}) + [math.nan]
+        else:
+            values = [*frame[name].dropna().unique(), "unseen", math.nan]
+        covered = reason.covers(framed([row | {name: value} for value in values], frame))
+        values = [value for value, inside in zip(values, covered, strict=True) if inside]
+        pools.append(values if len(values) < 7 else [*values[: -2 : len(values) // 3], *values[-2:]])
+    rows = framed([dict(zip(frame, mix, strict=True)) for mix in itertools.product(*pools)], frame)
+    rows = rows[reason.covers(rows)]
+    assert len(rows) and (np.ravel(predict(rows)) == reason.prediction).all(), reason
 
 
 def _is_refused(explainer, row):

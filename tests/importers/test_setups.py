@@ -1,9 +1,10 @@
 """Models as practitioners build them. Each set-up is one line, and meets the one contract of `deployed`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
-from deployed import NUMBERS, WORDS, assert_contract, cat, lgbm, table
+from deployed import NUMBERS, WORDS, assert_contract, assert_survives, framed, cat, lgbm, table
 from sklearn import ensemble
 from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
@@ -17,6 +18,11 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline as pipe
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+
+import suffice
+from suffice.importers.catboost_models import _export
+from suffice.importers.curves import increasing
+from suffice.importers.steps import Curve
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 use = pytest.importorskip
@@ -72,6 +78,24 @@ def scorecard():
     return lambda *data: card.fit(*data, metric_special="empirical", metric_missing="empirical")
 
 
+def logit(family=None):
+    api = use("statsmodels.api")
+
+    def fit(frame, target):
+        rows = api.add_constant(frame)
+        return (api.GLM(target, rows, api.families.Binomial()) if family else api.Logit(target, rows)).fit(disp=0)
+
+    return fit
+
+
+def weighted_logs(rows):
+    return np.log(rows + 2) * [1, 2, 3]
+
+
+def declared(function, last):
+    return pipe(increasing(pre.FunctionTransformer(function)), last)
+
+
 def resampled(*steps):
     return use("imblearn.pipeline").make_pipeline(*steps)
 
@@ -86,7 +110,9 @@ def explainable(**settings):
 
 
 def combining(**settings):
-    return cat(cat_features=WORDS, max_ctr_complexity=4, **settings).set_params(iterations=25, depth=4)
+    return cat(cat_features=WORDS, max_ctr_complexity=4, model_size_reg=0, random_strength=20, **settings).set_params(
+        iterations=25, depth=4
+    )
 
 
 def calibrated(model, method="sigmoid", **settings):
@@ -102,7 +128,7 @@ def voting(kind, *members, **settings):
 
 
 # Each set-up, and its table: "mixed" has text and gaps, "text" no gaps, "gaps" no text and "numbers" neither.
-# A third entry holds the number of classes, a threshold or constraints.
+# A third entry holds the number of classes, or a threshold.
 SETUPS = {
     "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
     "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
@@ -138,6 +164,9 @@ SETUPS = {
         "mixed",
         lambda: pipe(prepared(pre.QuantileTransformer(output_distribution="normal")), logistic()),
     ),
+    "declared": ("numbers", lambda: declared(weighted_logs, logistic())),
+    "Logit": ("numbers", logit),
+    "binomial GLM": ("numbers", lambda: logit("binomial"), {"threshold": 0.3}),
     "linear SVC": ("mixed", lambda: pipe(prepared(), SVC(kernel="linear"))),
     "PCA": ("mixed", lambda: pipe(prepared(), PCA(5, whiten=True), logistic()), {"threshold": 0.3}),
     "PCA first": ("numbers", lambda: pipe(PCA(), pre.StandardScaler(), logistic()), {"classes": 3}),
@@ -183,9 +212,141 @@ def build(name):
     return getattr(made, "fit", made)(frame, target), frame, settings
 
 
+def predictor(model, threshold=None):
+    if hasattr(model, "params"):
+        return lambda rows: (
+            (model.predict(np.insert(np.asarray_chkfinite(rows, float), 0, 1, axis=1)) >= (threshold or 0.5)) * 1
+        )
+    return model.predict if threshold is None else lambda rows: (model.predict_proba(rows)[:, 1] >= threshold) * 1
+
+
 @pytest.mark.parametrize("name", SETUPS)
 def test_it_meets_the_contract(name):
     model, frame, settings = build(name)
-    cut = settings.get("threshold")
-    predict = cut and (lambda rows: (model.predict_proba(rows)[:, 1] >= cut).astype(int))
-    assert_contract(model, frame, predict, reasons=2, **settings)
+    predict = predictor(model, **settings)
+    explainer = assert_contract(model, frame, predict, reasons=1, **settings)
+    row = frame[np.ravel(predict(frame)) != np.ravel(predict(frame[:1]))].to_dict("records")[-1]
+    assert_survives(explainer.why(row), row, frame, predict)
+
+
+SMALL = ["income in {12000, 25000, 31000, 52000}", "age is integer", "25 <= age <= 36", "debts in {-1, 0, 1, 3}"]
+TIES = ["income == 52000 -> age >= 33", "debts == 3 -> income <= 25000"]
+
+
+@pytest.mark.parametrize("name", ["log, linear", "power, network", "folds after a curve", "EasyEnsemble"])
+def test_every_set_of_features_is_judged_as_by_brute_force_under_constraints(name):
+    model, frame, _ = build(name)
+    grid = pd.MultiIndex.from_product([[12000, 25000, 31000, 52000], [-1, 0, 1, 3], range(25, 37)], names=NUMBERS)
+    grid = grid.to_frame(index=False).query("(income != 52000 or age >= 33) and (debts != 3 or income <= 25000)")
+    classes, explainer = model.predict(grid), suffice.Explainer(model, SMALL + TIES, frame)
+    verdicts = set()
+    for at in range(0, len(grid), 13):
+        row = grid.iloc[at]
+        for kept in (["income"], ["debts"], ["income", "debts"]):
+            truth = (classes[(grid[kept] == row[kept]).all(axis=1)] == classes[at]).all()
+            assert bool(explainer.check(row, kept, "waxpc")) == truth
+            verdicts.add(truth)
+    assert verdicts == {True, False}
+
+
+def test_a_blend_whose_members_disagree_is_searched_inside_its_ranges():
+    """Two steep members with opposite slopes are both for the second class only in a narrow band."""
+    frame, target = table(holes=False)
+    frame = frame[["age", "debts"]].astype(float)
+    model = voting("soft", logistic(), logistic()).fit(frame, target)
+    for member, slope, edge in zip(model.estimators_, (9, -9), (40.3, 40.9), strict=True):
+        member.coef_, member.intercept_ = np.array([[slope, 1.0]]), np.array([-slope * edge])
+    explainer = suffice.Explainer(model, data=frame, threshold=0.9)
+    row = {"age": 20.0, "debts": 0.0}
+    check = explainer.check(row, ["debts"], "waxp")
+    assert not check and model.predict_proba(framed([check.counterexample], frame))[0, 1] >= 0.9
+    assert explainer.check(row | {"debts": -1.0}, ["debts"], "waxp")  # whose peak is 0.85
+
+
+@pytest.mark.parametrize("name", ["power, linear", "calibrated folds"])
+def test_a_change_is_confirmed_by_predict(name):
+    model, frame, _ = build(name)
+    row = frame.dropna().iloc[0]
+    change = suffice.Explainer(model, data=frame).why_not(row)
+    assert change.complete
+    assert model.predict(framed([change.example], frame))[0] == change.outcome != model.predict(framed([row], frame))[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "verified"),
+    [
+        *((name, True) for name in ("scorecard", "explainable", "CatBoost's combinations", "PCA", "power, trees")),
+        *((name, None) for name in ("power, linear", "calibrated folds")),
+    ],
+)
+def test_verify_confirms_what_it_can_encode_and_nothing_else(name, verified, tmp_path):
+    model, frame, settings = build(name)
+    suffice.Explainer(model, data=frame, **settings).why_to_file(frame[:1], tmp_path / "run.jsonl")
+    found = suffice.verify(model, tmp_path / "run.jsonl")
+    assert found.holds is verified, found
+
+
+@pytest.mark.parametrize("name", ["KNNImputer", "IterativeImputer"])
+def test_an_imputer_that_mixes_columns_is_read_only_without_gaps(name):
+    use("sklearn.experimental.enable_iterative_imputer")
+    frame, target = table()
+    model = pipe(getattr(use("sklearn.impute"), name)(add_indicator=True), xgb()).fit(frame := frame[NUMBERS], target)
+    with pytest.raises(suffice.ModelError, match=f"{name} .from sklearn. fills income.*missing=False"):
+        suffice.Explainer(model, data=frame)
+    explainer, row = suffice.Explainer(model, data=frame, missing=False), frame.dropna().to_dict("records")[0]
+    assert_survives(explainer.why(row), row, frame, model.predict)
+
+
+def test_numbers_below_a_logarithms_pole_are_never_left_out_in_silence():
+    frame, target = table(holes=False)
+    model = pipe(pre.FunctionTransformer(np.log1p), tree()).fit(frame := frame[["age"]], target)
+    assert len(model.predict(pd.DataFrame({"age": [-2]}))) == 1
+    for lines in (None, ["age >= -1"]):
+        with pytest.raises(suffice.ModelError, match="'age > -1 or age is missing'"):
+            suffice.Explainer(model, lines, frame)
+    for line in ("age > -1 or age is missing", "age >= 0"):
+        assert_survives(suffice.Explainer(model, [line], frame).why({"age": 30}), {"age": 30}, frame, model.predict)
+
+
+def test_a_function_needs_a_declaration_which_is_tested_and_stated():
+    frame, target = table(holes=False)
+    frame = frame[["age", "income"]]
+    model = pipe(pre.FunctionTransformer(np.tanh), xgb()).fit(frame, target)
+    with pytest.raises(suffice.ModelError, match=r"not known to be monotone.*increasing"):
+        suffice.Explainer(model, data=frame)
+    increasing(model[0])
+    assert "tanh is increasing, as declared" in suffice.Explainer(model, data=frame).why(frame.iloc[0]).space
+    for function, message in [
+        (np.abs, "falls"),
+        (lambda rows: rows.add(rows.age / 2, axis=0), "other rows or columns"),
+    ]:
+        with pytest.raises(suffice.ModelError, match=message):
+            suffice.Explainer(declared(function, xgb()).fit(frame, target), data=frame)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "Float32"])
+def test_a_logarithm_of_a_narrow_type_is_refused(dtype):
+    frame, target = table(holes=False)
+    frame = frame[["age"]].astype(dtype)
+    with pytest.raises(suffice.ModelError, match=r"narrow.*float64"):
+        suffice.Explainer(pipe(pre.FunctionTransformer(np.log1p), lgbm()).fit(frame, target), data=frame)
+
+
+def test_a_curve_that_dips_is_cut_at_every_crossing():
+    after = np.nextafter(2.0, 3)
+    cuts = Curve(lambda values: np.where(values == np.nextafter(after, 3), 2.0, values), "dip").crossings(
+        np.array([2.0])
+    )
+    assert cuts.tolist() == [2.0, after, np.nextafter(after, 3)]
+
+
+def test_catboost_is_refused_when_the_data_lacks_a_category_that_it_counted():
+    model, frame, _ = build("CatBoost's combinations")
+    kinds = {
+        part["combination_element"]
+        for own in _export(model, {})["features_info"]["ctrs"]
+        for part in own["elements"][1:]
+    }
+    assert kinds == {"cat_feature_value", "float_feature"}
+    with pytest.raises(suffice.ModelError, match=r"counted in 'job'.*training frame"):
+        suffice.Explainer(model, data=frame[frame.job != "pilot"])

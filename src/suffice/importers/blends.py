@@ -299,7 +299,7 @@ def _stump(
     encode: Callable[[NDArray[Any]], Floats], cut: float, missing_left: bool, sides: Floats, raw: NDArray[Any]
 ) -> Floats:
     values = encode(raw)
-    return np.where(np.where(np.isnan(values), missing_left, values <= cut), sides[0], sides[1])
+    return np.asarray(np.where(np.where(np.isnan(values), missing_left, values <= cut), *sides))
 
 
 def _blank(values: NDArray[Any]) -> NDArray[Any]:
