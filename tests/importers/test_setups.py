@@ -70,7 +70,9 @@ def encoded(name, last=xgb, **settings):
 
 def binning():
     names = ["age", "town", "debts", "job", "income"]  # not in the frame's order
-    return use("optbinning").BinningProcess(names, max_n_prebins=6, special_codes=[-1, "pilot"])
+    return use("optbinning").BinningProcess(
+        names, max_n_prebins=6, special_codes=[-1, "Rye"], binning_fit_params={"job": {"cat_cutoff": 0.1}}
+    )
 
 
 def scorecard():

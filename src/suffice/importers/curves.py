@@ -64,7 +64,7 @@ def _one_of_all(transformer: Any, position: int, count: int, values: Floats, oth
 
 
 def _test_declaration(curve: Curve, transformer: Any, position: int, count: int) -> None:
-    sizes = np.concatenate([np.geomspace(1e-9, 1e15, 2000), np.arange(200) / 2])
+    sizes = np.concatenate([np.geomspace(1e-9, 1e15, 2000), np.arange(200) / 2, [1e100, _MAX, math.inf]])
     values = np.unique([-sizes, sizes])
     try:
         found = curve(values)

@@ -30,6 +30,7 @@ from suffice.importers.projections import gathered
 from suffice.importers.refusals import refusal
 from suffice.importers.steps import (
     Bins,
+    Clip,
     Curve,
     Fill,
     Lane,
@@ -53,7 +54,14 @@ from suffice.space.features import MISSING, Floats
 from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Columns, Table, default_names
 from suffice.tables.values import is_missing
 
-_ROUNDING = Operation, SparseProduct, Bins, Stairs, Curve  # steps that give something else when they work in float32
+_ROUNDING = (
+    Operation,
+    SparseProduct,
+    Bins,
+    Stairs,
+    Clip,
+    Curve,
+)  # steps that give something else when they work in float32
 _IMPUTED = (
     "The imputer {step} fills {column} from the other columns, which cannot be read exactly. It changes nothing in "
     "a row without gaps, so pass missing=False to explain those rows, or use a SimpleImputer."

@@ -33,6 +33,8 @@ def read(results: Any, options: Options) -> Model:
         raise unsupported(f"A {named(model)} with an offset or an exposure")
     names, weights = list(map(str, model.exog_names)), np.array(results.params, dtype=float)
     constant = names.index("const") if "const" in names else None
+    if constant is not None and model.exog is not None and (model.exog[:, constant] != 1).any():
+        constant = None  # it is a column like any other
     bias = 0.0 if constant is None else weights[constant]
     if constant is not None:
         weights, names = np.delete(weights, constant), [name for name in names if name != "const"]
