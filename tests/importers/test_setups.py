@@ -169,6 +169,7 @@ SETUPS = {
     "declared": ("numbers", lambda: declared(weighted_logs, logistic())),
     "Logit": ("numbers", logit),
     "binomial GLM": ("numbers", lambda: logit("binomial"), {"threshold": 0.3}),
+    "multiclassova": ("gaps", lambda: lgbm(objective="multiclassova", sigmoid=0.7), {"classes": 3}),
     "linear SVC": ("mixed", lambda: pipe(prepared(), SVC(kernel="linear"))),
     "PCA": ("mixed", lambda: pipe(prepared(), PCA(5, whiten=True), logistic()), {"threshold": 0.3}),
     "PCA first": ("numbers", lambda: pipe(PCA(), pre.StandardScaler(), logistic()), {"classes": 3}),

@@ -48,7 +48,7 @@ REFUSED = {
     "'tanh'": lambda: MLPClassifier(2, "tanh", max_iter=2),
     "linear leaves": lambda: lgbm(linear_tree=True),
     "pred_early_stop": lambda: lgbm(pred_early_stop=True),
-    "'multiclassova'": lambda: lgbm(objective="multiclassova", num_class=3),
+    "'multiclassova'": lambda: lgbm(objective="multiclassova", num_class=3, n_estimators=99),
     "vector leaves": lambda: xgboost.XGBClassifier(n_estimators=1, multi_strategy="multi_output_tree"),
     "target statistics": lambda: cat(cat_features=WORDS, one_hot_max_size=2, grow_policy="Depthwise"),
     "categorical splits": categorical_tree,

@@ -87,17 +87,17 @@ def _parse(text: str) -> _Saved:
         raise ModelError("The model is cut short.")
     header, *blocks = map(_fields, body.split("\nTree="))
     objective = header.get("objective", "custom").split()[0]
-    if objective in ("custom", "multiclassova", "cross_entropy_lambda"):
+    if objective in ("custom", "cross_entropy_lambda"):
         raise unsupported(f"LightGBM's objective {objective!r}")
-    if objective not in ("binary", "cross_entropy", "multiclass"):
+    if objective not in ("binary", "cross_entropy", "multiclass", "multiclassova"):
         raise ModelError(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
     count, width = int(header["max_feature_idx"]) + 1, int(header["num_class"])
     check_size(count, width)
-    stated = int(header["objective"].partition("num_class:")[2] or 1)
+    stated = int(header["objective"].partition("num_class:")[2].partition(" ")[0] or 1)
     if (
         {len(header[part].split(" ")) for part in ("feature_names", "feature_infos")} != {count}
         or not 1 <= width == stated == int(header["num_tree_per_iteration"])
-        or (width > 1) != (objective == "multiclass")
+        or (width > 1) != objective.startswith("multiclass")
         or len(blocks) % width
     ):
         raise ModelError("The model is corrupt: its header does not add up.")
@@ -192,12 +192,14 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
             columns.append(Column(name, cuts=cuts, style="whole" if position in codes else "decimal", rounds=through))
     rounds = len(roots) // width if "average_output" in header else 1
     decision: Argmax | Cut = Argmax(rounds * 1e-12 if rounds > 1 else 2**-49)
+    slope = float(header["objective"].partition("sigmoid:")[2] or 1)
+    if not 0 < slope < math.inf:
+        raise ModelError("The model is corrupt: its sigmoid is not a positive number.")
     if width == 1:
         cut = options.cut or Threshold(0.5)
-        slope = float(header["objective"].partition("sigmoid:")[2] or 1)
-        if not 0 < slope < math.inf:
-            raise ModelError("The model is corrupt: its sigmoid is not a positive number.")
         decision = Cut(*cut.margin(slope / rounds if cut.probability else 1.0))
+    elif header["objective"].startswith("multiclassova"):
+        decision = Argmax(_flat_top(nodes, roots, width, slope / rounds))
     return Model(
         title=f"LightGBM, {counted(len(roots), 'tree')}",
         columns=columns,
@@ -210,6 +212,18 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
         decision=decision,
         library=library.library(partial(library.margins, verb="predict", raw_score=True)),
     )
+
+
+def _flat_top(nodes: Nodes, roots: NDArray[np.intp], width: int, slope: float) -> float:
+    """How far apart two sums can be and yet have one sigmoid. That grows as both near a probability of 1."""
+    most, least = (
+        slope * pick.reduceat(nodes.values[:, 0], roots).reshape(-1, width).sum(axis=0)
+        for pick in (np.maximum, np.minimum)
+    )
+    if np.sort(most)[-2] > 30 or least.max() < -700:
+        what = "LightGBM's objective 'multiclassova', where two classes may both reach a probability of 1 or of 0,"
+        raise unsupported(what, "Fit with the objective 'multiclass', or with fewer trees.")
+    return 2**-50 * (1024 + math.exp(np.sort(most)[-2])) / slope
 
 
 def _names(stored: list[str], data: Table | None) -> list[str] | None:
