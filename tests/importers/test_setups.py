@@ -1,5 +1,7 @@
 """Models as practitioners build them. Each set-up is one line, and meets the one contract of `deployed`."""
 
+import signal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +28,14 @@ from suffice.importers.steps import Curve
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 use = pytest.importorskip
+
+
+@pytest.fixture(autouse=True)
+def keep_ctrl_c():
+    """The solver that fits a binning leaves Ctrl-C set to end the process."""
+    handler = signal.getsignal(signal.SIGINT)
+    yield
+    signal.signal(signal.SIGINT, handler)
 
 
 def xgb():
