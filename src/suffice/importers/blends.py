@@ -33,7 +33,7 @@ _RESOLUTION = 2e-4
 _VOTE, _MARGIN, _SHARE = "predict", "decision_function", "predict_proba"
 
 
-class _Part(NamedTuple):
+class _Contribution(NamedTuple):
     """A member, and what the ensemble does with it."""
 
     estimator: Any
@@ -125,25 +125,29 @@ def read(model: Any, options: Options, load: _Load) -> Model:
     )
 
 
-def _members(model: Any) -> list[_Part]:
+def _members(model: Any) -> list[_Contribution]:
     members = model.estimators_
     if hasattr(model, "final_estimator_"):
         last = model.final_estimator_
         if model.passthrough or not is_from(last, "sklearn.linear_model", "LogisticRegression"):
             raise unsupported(f"This {named(model)}", "One without passthrough that ends in a LogisticRegression is.")
         methods = [method for method in model.stack_method_ if method != "drop"]
-        return list(map(_Part, members, methods, last.coef_[0].tolist()))
+        return list(map(_Contribution, members, methods, last.coef_[0].tolist()))
     weights, voting = weights_of(model), getattr(model, "voting", None)
     subsets = getattr(model, "estimators_features_", [None] * len(members))
     if voting == "hard" or not hasattr(members[0], "predict_proba"):
         return [
-            _Part(own, _VOTE, weight, (), subset) for own, weight, subset in zip(members, weights, subsets, strict=True)
+            _Contribution(own, _VOTE, weight, (), subset)
+            for own, weight, subset in zip(members, weights, subsets, strict=True)
         ]
     shares = np.divide(weights, sum(weights)).tolist()
-    return [_Part(own, _SHARE, share, (), subset) for own, share, subset in zip(members, shares, subsets, strict=True)]
+    return [
+        _Contribution(own, _SHARE, share, (), subset)
+        for own, share, subset in zip(members, shares, subsets, strict=True)
+    ]
 
 
-def _calibrated(model: Any) -> list[_Part]:
+def _calibrated(model: Any) -> list[_Contribution]:
     from scipy.special import expit
 
     parts = []
@@ -161,11 +165,11 @@ def _calibrated(model: Any) -> list[_Part]:
                 then.insert(0, _logit)
         else:
             raise unsupported(f"This {named(model)}", "Fit it with ensemble=False, or by sigmoid or isotonic.")
-        parts.append(_Part(member.estimator, used[0], 1 / len(model.calibrated_classifiers_), then))
+        parts.append(_Contribution(member.estimator, used[0], 1 / len(model.calibrated_classifiers_), then))
     return parts
 
 
-def _read_member(model: Any, part: _Part, options: Options, load: _Load) -> Model:
+def _read_member(model: Any, part: _Contribution, options: Options, load: _Load) -> Model:
     """Its decision tells its scale: it is cut where its margin is 1, or for a vote where its class changes."""
     last = unwrap(part.estimator).classifier
     cut = {_VOTE: None, _MARGIN: Threshold(1.0, False), _SHARE: Threshold(1 / (1 + math.exp(-1)))}[part.method]
@@ -252,7 +256,7 @@ def _merged(known: Column, own: Column, model: Any) -> Column:
 
 
 def _cut(
-    model: Any, parts: Sequence[_Part], library: Estimator, options: Options, load: _Load
+    model: Any, parts: Sequence[_Contribution], library: Estimator, options: Options, load: _Load
 ) -> tuple[float, Callable[[Columns], Floats] | None]:
     """Where the second class starts on the sum of the links, and that sum as the library gives it."""
     if hasattr(model, "final_estimator_"):
