@@ -156,7 +156,7 @@ def assert_survives(reason, row, frame, predict):
     for name in frame:
         if frame[name].dtype.kind in "biuf":
             values = [*frame[name].quantile(np.linspace(0, 1, 21), "nearest"), *ends.get(name, ())]
-            values = sorted({value for value in values if value is not None and abs(value) < 1e9}) + [math.nan]
+            values = [*sorted({value for value in values if value is not None and abs(value) < 1000000000.0}), math.nan]
         else:
             values = [*frame[name].dropna().unique(), "unseen", math.nan]
         covered = reason.covers(framed([row | {name: value} for value in values], frame))

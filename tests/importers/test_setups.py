@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from deployed import NUMBERS, WORDS, assert_contract, assert_survives, framed, cat, lgbm, table
+from deployed import NUMBERS, WORDS, assert_contract, assert_survives, cat, framed, lgbm, table
 from sklearn import ensemble
 from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
