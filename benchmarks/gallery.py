@@ -2,8 +2,8 @@
 
     python -m benchmarks.gallery [WORD ...] [--rows N]
 
-Words choose the set-ups whose title holds one. Times are CPU seconds, and the rows explained are the first held-out
-ones. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
+Words choose the set-ups whose title holds one. Times are CPU seconds with no time limit, for the first held-out
+rows. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
 """
 
 import argparse
@@ -158,7 +158,7 @@ def measure(title: str, model: Any, train: pd.DataFrame, test: pd.DataFrame, cou
     rows = test.dropna()[:count]
     for row in rows.to_dict("records"):
         start = time.process_time()
-        reasons.append(explainer.why(row))
+        reasons.append(explainer.why(row, time_limit=None))
         seconds.append(time.process_time() - start)
     tried, wrong = np.sum(
         [attack(own, rows.iloc[[at]], train, caller(model)) for at, own in enumerate(reasons)], axis=0
