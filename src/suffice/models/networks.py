@@ -1,6 +1,6 @@
 """Linear models and ReLU networks, in one form for every library."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -26,3 +26,33 @@ class Network:
         *hidden, (weights, biases) = self.layers
         last = Layer(np.insert(weights, 1 - rising, 0.0, axis=0), np.insert(biases, 1 - rising, cut))
         return replace(self, layers=[*hidden, last])
+
+
+@dataclass(frozen=True)
+class Curved:
+    """A network with inputs that are not affine on a cell, though they never fall inside one.
+
+    It is a family of its own, so that nothing takes those inputs for affine. Any other input from
+    the column of a curved one is constant on each cell.
+    """
+
+    network: Network
+    curved: tuple[int, ...]  # which inputs
+
+    def against(self, cut: float, rising: bool) -> "Curved":
+        return replace(self, network=self.network.against(cut, rising))
+
+
+@dataclass(frozen=True)
+class Blend(Curved):
+    """Several scores, each a sum over the columns. The output adds up a function of each, which never falls.
+
+    Its network has one layer, with a unit for each score. None of its inputs need be curved.
+    """
+
+    links: Sequence[Callable[[Floats], Floats]]
+    band: float  # how far a member's own rounding may move its score, beyond that of one sum
+
+    def against(self, cut: float, rising: bool) -> "Blend":
+        """Itself: its search takes the cut from the decision."""
+        return self

@@ -36,9 +36,11 @@ _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
 
 class NetworkReading(Reading):
-    def __init__(self, model: Model, network: Network, theory: Theory, data: Table | None) -> None:
+    def __init__(
+        self, model: Model, network: Network, theory: Theory, data: Table | None, curved: Collection[int] = ()
+    ) -> None:
         self.model, self.network, self.space = model, network, theory.space
-        self.pieces = pieces = Pieces(model, network, self.space)
+        self.pieces = pieces = Pieces(model, network, self.space, curved)
         self.reads = frozenset(pieces.owner[pieces.sloped | pieces.base.any(axis=1)].tolist())
         exact = {position for position, feature in enumerate(self.space.features) if feature.exact}
         self.bounds = find_bounds(theory, exact & (self.reads | theory.tied), data)
@@ -46,7 +48,7 @@ class NetworkReading(Reading):
         self._unit = (2**-23 if network.single else 2**-52) * (
             16 + sum(layer.weights.shape[1] for layer in network.layers)
         )
-        rounding = f"{'float32 ' if network.single else ''}rounding"
+        self.rounding = rounding = f"{'float32 ' if network.single else ''}rounding"
         self.caveat = f"exact but for {rounding} where scores tie"
         self.tolerance = TOLERANCE if theory.tied or not self.linear or len(model.classes) > 2 else None
         if self.tolerance is not None:
@@ -70,7 +72,9 @@ class NetworkReading(Reading):
         finest = 1.0  # every term of a layer's sums is a multiple of one over this
         for numbers in (inputs, *(np.append(*layer) for layer in self.network.layers)):
             finest *= next((2.0**bits for bits in range(24) if not (numbers * 2.0**bits % 1).any()), math.inf)
-        return finest * max(self.pieces.at(point)[1], 1.0) < (2**24 if self.network.single else 2**53)
+        return not model.gains and finest * max(self.pieces.at(point)[1], 1.0) < (
+            2**24 if self.network.single else 2**53
+        )
 
     def classify(self, point: Point) -> int:
         label = _clear_winner(*self.scores(point))
@@ -92,6 +96,9 @@ class NetworkReading(Reading):
     def under(self, theory: Theory) -> "NetworkOracle":
         return NetworkOracle(self, theory, self.bounds)
 
+    def search(self, oracle: "NetworkOracle", near: Point) -> "NetworkSearch":
+        return NetworkSearch(oracle, near)
+
     def region(self, theory: Theory, bounds: dict[int, Bound]) -> Region:
         """The values that each feature may take on its own."""
         pairs = zip(theory.cells, self.space.features, strict=True)
@@ -104,7 +111,7 @@ class NetworkReading(Reading):
     def _importance(self, theory: Theory) -> list[float]:
         """How far each feature can move the first layer, with its units weighted by their pull on the scores."""
         pieces, region = self.pieces, self.region(theory, self.bounds)
-        pull = np.ones(len(self.model.classes))
+        pull = np.ones(len(self.network.layers[-1].biases))
         for layer in reversed(self.network.layers[1:]):
             pull = pull @ np.abs(layer.weights)
         ends = np.stack([pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:]])
@@ -132,7 +139,7 @@ class NetworkOracle:
 
     @property
     def linear(self) -> "NetworkOracle | None":
-        return self if self.reading.linear else None
+        return self if self.reading.linear and not self.reading.pieces.curves else None
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
@@ -191,7 +198,7 @@ class NetworkOracle:
         return not (gains[1:] <= gains[0]).all()
 
     def search(self, near: Point) -> "NetworkSearch":
-        return NetworkSearch(self, near)
+        return self.reading.search(self, near)
 
 
 class NetworkSearch:
