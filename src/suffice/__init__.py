@@ -7,6 +7,7 @@ from suffice.errors import ConstraintError, ModelError, RowError, SufficeError, 
 from suffice.explainer import Explainer
 from suffice.explainer.collected import Results
 from suffice.explainer.rulebooks import Rulebook
+from suffice.importers.curves import increasing
 from suffice.models.rules import Rules
 from suffice.results.audit import Audit
 from suffice.results.change import Change
@@ -52,6 +53,7 @@ __all__ = [
     "SampleExplainer",
     "SufficeError",
     "Undecided",
+    "increasing",
     "mine_constraints",
     "verify",
     "write_report",

@@ -345,6 +345,14 @@ def test_a_logarithm_of_a_narrow_type_is_refused(dtype):
         suffice.Explainer(pipe(pre.FunctionTransformer(np.log1p), lgbm()).fit(frame, target), data=frame)
 
 
+def test_lightgbm_names_with_spaces_match_without_data():
+    frame, target = table()
+    frame = frame[NUMBERS].rename(columns={"income": "net income"})
+    model = lgbm().fit(frame, target)
+    reason = suffice.Explainer(model).why(frame.iloc[0])
+    assert reason.covers(frame)[0] and (model.predict(frame[reason.covers(frame)]) == reason.prediction).all()
+
+
 def test_a_curve_that_dips_is_cut_at_every_crossing():
     after = np.nextafter(2.0, 3)
     cuts = Curve(lambda values: np.where(values == np.nextafter(after, 3), 2.0, values), "dip").crossings(

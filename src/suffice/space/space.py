@@ -246,6 +246,8 @@ class Space:
         """Where each feature is among a row's values."""
         if labels is not None:
             given = {name: position for position, name in enumerate(unique_names(labels))}
+            # LightGBM keeps a space in a name as an underscore.
+            given = {name.replace(" ", "_"): at for name, at in given.items() if name not in self.index} | given
             if self.named or not given.keys().isdisjoint(self.names):
                 for name in self.names:
                     if name not in given:
