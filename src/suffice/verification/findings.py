@@ -1,10 +1,13 @@
 """What `verify` returns."""
 
+import os
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from suffice.errors import counted
+from suffice.runs.verdicts import write_verdict
 
 _SHOWN = 20  # faults in the text
 
@@ -25,6 +28,7 @@ class Verification:
     """Which claims of a results file were checked, which are false, and which were not checked."""
 
     subject: str
+    results_sha256: str
     reasons: int = 0
     checked: Counter[str] = field(default_factory=Counter)
     faults: list[tuple[int | None, str]] = field(default_factory=list)  # each with its row, if it has one
@@ -35,6 +39,18 @@ class Verification:
     def holds(self) -> bool | None:
         """False if a claim is false. None if a proof was tried and not finished, or if no row has a reason."""
         return False if self.faults else None if self.undecided or not self.reasons else True
+
+    @property
+    def verdict(self) -> str:
+        """The words that the text begins with."""
+        proved = self.checked["sufficient"]
+        verified = "Verified" if proved == self.reasons else "Verified on a sample" if proved else "Evidence replayed"
+        open_ = "Undecided" if self.reasons else "No row has a reason to verify"
+        return {True: verified, False: "Rejected", None: open_}[self.holds]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the verdict to a new JSON file, with the date and the hash of the results file that it is about."""
+        write_verdict(Path(path), self.results_sha256, self.verdict, self.to_dict())
 
     def __bool__(self) -> bool:
         return self.holds is True
@@ -60,11 +76,7 @@ class Verification:
             ],
             "Not checked": self.unchecked,
         }
-        proved = self.checked["sufficient"]
-        verified = "Verified" if proved == self.reasons else "Verified on a sample" if proved else "Evidence replayed"
-        open_ = "Undecided" if self.reasons else "No row has a reason to verify"
-        verdict = {True: verified, False: "Rejected", None: open_}[self.holds]
-        lines = [f"{verdict}: {self.subject}."]
+        lines = [f"{self.verdict}: {self.subject}."]
         for title, items in sections.items():
             lines += [f"{title}:"] * bool(items) + [f"  - {item}" for item in items[:_SHOWN]]
             lines += [f"  and {len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)

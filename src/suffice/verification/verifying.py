@@ -11,7 +11,8 @@ from typing import Any
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
 from suffice.errors import RowError, SufficeError, Undecided, counted, listing, suggestion
-from suffice.runs import files, workers
+from suffice.outputs import file_errors
+from suffice.runs import digests, files, workers
 from suffice.runs.records import Record, finished, proved
 from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.table import Table, read_frame, with_gaps
@@ -53,10 +54,11 @@ def verify(
     path = files.path_of(results)
     if path.exists() and not path.is_file():
         raise SufficeError(f"{path} is not a plain file, and the results are read twice.")
+    digest = _digest(path)
     run, records = files.read(path)
     with files.damage(path):
         verifier = Verifier(same_model(model, run, allow_pickle), run, seconds)
-        found = Verification(_subject(path, verifier))
+        found = Verification(_subject(path, verifier), digest)
         if constraints is not None:
             given, stated = (
                 [line.statement for line in read_constraints(c)] for c in (constraints, run["constraints"])
@@ -105,7 +107,14 @@ def verify(
             elif (row, cause) not in known:
                 found.faults.append((row, cause))
         found.unchecked = _unchecked(verifier, found.reasons - count, claims, narrowest, constraints is not None)
+    if _digest(path) != digest:
+        raise SufficeError(f"{path} changed while it was being verified. Wait until its run has ended.")
     return found
+
+
+def _digest(path: Path) -> str:
+    with file_errors("read", path):
+        return digests.of_file(path) or ""
 
 
 def _subject(path: Path, verifier: Verifier) -> str:

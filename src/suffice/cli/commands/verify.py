@@ -11,6 +11,7 @@ from suffice.cli import options
 from suffice.cli.hints import hints
 from suffice.clock import TIME_LIMIT
 from suffice.constraints.syntax import read_constraints
+from suffice.outputs import require_new
 from suffice.runs import files
 from suffice.tables.files import Sheet, words
 from suffice.tables.table import Table, joined
@@ -26,6 +27,9 @@ def verify(
     rows: Annotated[Path | None, Option(metavar="FILE", help="Require that the results are of this table.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Prove only this many reasons again.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
+    save_verdict: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the verdict as JSON, bound to the results' hash.")
+    ] = None,
     allow_pickle: options.AllowPickle = False,
     encoding: options.Encoding = "utf-8",
     time_limit: options.TimeLimit = TIME_LIMIT,
@@ -36,6 +40,8 @@ def verify(
     """Check a results file without trusting the search. Exits with 1 if a claim is false or undecided."""
     from suffice import verification
 
+    if save_verdict is not None:
+        require_new(save_verdict)
     table = None if rows is None else _as_in_run(Sheet(rows, encoding), results, model, allow_pickle)
     with options.cluster(scheduler):
         found = verification.verify(
@@ -43,6 +49,8 @@ def verify(
             rows=table, sample=sample, seed=seed, time_limit=time_limit, n_jobs=jobs, allow_pickle=allow_pickle,
         )  # fmt: skip
     print(json.dumps(found.to_dict(), ensure_ascii=False) if as_json else found)
+    if save_verdict is not None:
+        found.save(save_verdict)
     if not found:
         raise Exit(1)
 
