@@ -47,7 +47,7 @@ def read_verdict(path: str | os.PathLike[str], results: str | os.PathLike[str]) 
     if saved.get("version") != VERSION:
         raise SufficeError(f"{path} has format version {saved.get('version')}, but this release reads {VERSION}.")
     for key, kind in _FIELDS.items():
-        if key not in saved or not isinstance(saved[key], kind):  # type: ignore[arg-type]
+        if key not in saved or not isinstance(saved[key], kind):
             raise SufficeError(f"The verdict {path} is damaged at {key!r}. Verify the results again.")
     with file_errors("read", results):
         digest = digests.of_file(results)
