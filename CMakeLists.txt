@@ -12,6 +12,7 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE
   src/native/hitting.cpp
   src/native/lanes.cpp
   src/native/module.cpp
+  src/native/prover.cpp
   src/native/search.cpp
   src/native/table.cpp)
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +14,12 @@ ORDER = (
     "problem reasoning counting auditing runs explainer samples mining learners verification report loans cli "
     "__main__ __init__"
 )
-APART = {"learners": "models", "verification": "models importers runs", "report": "models runs", "runs": "models"}
+APART = {
+    "learners": "models",
+    "verification": "models importers runs _native",
+    "report": "models runs",
+    "runs": "models",
+}
 
 
 def imports():
@@ -40,6 +46,22 @@ def test_the_verifier_and_the_learners_share_no_search_code():
             own not in APART
             or other in f"errors clock outputs spool solvers tables space constraints {APART[own]}".split()
         ), own
+
+
+def test_the_verifier_takes_only_untrusted_proofs_from_the_extension():
+    uses = {
+        (path.name, name)
+        for path in (ROOT / "verification").glob("*.py")
+        for name in re.findall(r"_native\b(\.\w+|)", path.read_text("utf-8"))
+    }
+    assert uses == {("certificates.py", ""), ("certificates.py", ".write_proof")}
+
+
+def test_the_checker_is_short_and_imports_only_the_standard_library_and_numpy():
+    text = (ROOT / "verification" / "checker.py").read_text("utf-8")
+    nodes = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Import | ast.ImportFrom)]
+    tops = {(getattr(node, "module", None) or alias.name).split(".")[0] for node in nodes for alias in node.names}
+    assert tops - sys.stdlib_module_names == {"numpy"} and len(text.splitlines()) <= 600
 
 
 def test_no_two_classes_share_a_name():

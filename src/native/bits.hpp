@@ -22,6 +22,16 @@ inline int lowest_bit(Word word) {
 #endif
 }
 
+inline int highest_bit(Word word) {
+#if defined(_MSC_VER)
+    unsigned long index;
+    _BitScanReverse64(&index, word);
+    return static_cast<int>(index);
+#else
+    return 63 - __builtin_clzll(word);
+#endif
+}
+
 // The bits of `mask` at the places that `chosen` sets, packed low. At most 64 are chosen.
 inline Word extract(const Word *mask, const Word *chosen, int words) {
 #if defined(__GNUC__) && defined(__x86_64__)

@@ -1,5 +1,6 @@
 // The Python binding: checks every argument, and turns values into places and back.
 #include "masks.hpp"
+#include "prover.hpp"
 #include "search.hpp"
 
 #include <nanobind/nanobind.h>
@@ -87,8 +88,56 @@ std::shared_ptr<Ensemble> make_ensemble(const std::vector<std::tuple<int, Array<
                                       width, Arithmetic{std::move(base), single, divisor, band});
 }
 
-// A search as Python sees it. It keeps the GIL while a query is quick, since taking it back from
+// Looks at the clock and for Ctrl-C. It keeps the GIL while the work is quick, since taking it back from
 // a busy thread costs more than most queries do.
+struct Watch {
+    std::optional<nb::gil_scoped_release> released;
+    double deadline = 0, interrupt = 0;
+
+    void start(double monotonic_deadline) {
+        deadline = monotonic_deadline - clock_offset;
+        interrupt = steady() + 1e-3;
+        if (interrupt - 1e-3 >= deadline)
+            throw Expired();
+    }
+
+    void poll() {
+        const double now = steady();
+        if (now >= deadline)
+            throw Expired();
+        if (now < interrupt)
+            return;
+        released.reset();
+        if (PyErr_CheckSignals() != 0)
+            throw nb::python_error();
+        released.emplace();
+        interrupt = now + 0.05;
+    }
+};
+
+// Gives the status of the attempt, and its words as bytes.
+nb::tuple write_proof(nb::handle duel, std::vector<Cells> clauses, nb::callable replay, size_t most_words,
+                      double deadline) {
+    auto wide = [&](const char *name) { return copy(nb::cast<Array<Gain>>(duel.attr(name))); };
+    auto ints = [&](const char *name) { return copy(nb::cast<Array<int>>(duel.attr(name))); };
+    const Layout layout{ints("cells"),      ints("first"),      wide("gains"),
+                        ints("leaf_tree"),  ints("path_leaf"),  ints("path_side"),
+                        ints("range_side"), ints("range_from"), ints("range_to"),
+                        ints("piece_link"), ints("piece_low"),  ints("piece_high"),
+                        ints("link_tree"),  std::move(clauses), nb::cast<Gain>(duel.attr("need"))};
+    Watch watch;
+    watch.start(deadline);
+    auto ask = [&](const Cells &box) {
+        watch.released.reset();
+        return nb::cast<bool>(replay(box));
+    };
+    const Attempt attempt = prove(layout, most_words, ask, [&] { watch.poll(); });
+    watch.released.reset();
+    return nb::make_tuple(static_cast<int>(attempt.status),
+                          nb::bytes(attempt.words.data(), attempt.words.size() * sizeof(Gain)));
+}
+
+// A search as Python sees it.
 class Session : private Host {
   public:
     Session(std::shared_ptr<const Engine> engine, std::vector<double> near, nb::object classify, nb::object admit)
@@ -140,17 +189,14 @@ class Session : private Host {
         struct Busy {
             Session &session;
             ~Busy() {
-                session.released_.reset();
+                session.watch_.released.reset();
                 session.box_.reset();
                 session.busy_ = false;
             }
         } busy{*this};
         busy_ = true;
         box_ = box;
-        deadline_ = deadline - clock_offset;
-        interrupt_ = steady() + 1e-3;
-        if (interrupt_ - 1e-3 >= deadline_)
-            throw Expired();
+        watch_.start(deadline);
         for (size_t f = 0; f < spans_.size(); ++f)
             if (PyObject *span = PyList_GetItem(box.ptr(), f); span != spans_[f].ptr()) {
                 require(span != nullptr, "the box changed during the query");
@@ -214,33 +260,22 @@ class Session : private Host {
         return point;
     }
 
-    void poll() override {
-        const double now = steady();
-        if (now >= deadline_)
-            throw Expired();
-        if (now < interrupt_)
-            return;
-        released_.reset();
-        if (PyErr_CheckSignals() != 0)
-            throw nb::python_error();
-        released_.emplace();
-        interrupt_ = now + 0.05;
-    }
+    void poll() override { watch_.poll(); }
 
     int classify(const std::vector<int> &places, const std::vector<double> &scores) override {
-        released_.reset();
+        watch_.released.reset();
         const int label = nb::cast<int>(classify_(values(places), scores));
         require(label >= 0 && label < ensemble_.classes(), "no such class");
         return label;
     }
 
     std::optional<Conflict> admit(const Box &box) override {
-        released_.reset();
+        watch_.released.reset();
         Box cells;
         for (size_t f = 0; f < box.size(); ++f)
             cells.push_back(ensemble_.axes[f].to_cells(box[f]));
         auto [point, literals, lasting] =
-            nb::cast<std::tuple<nb::object, Literals, bool>>(admit_(cells, box_, deadline_ + clock_offset));
+            nb::cast<std::tuple<nb::object, Literals, bool>>(admit_(cells, box_, watch_.deadline + clock_offset));
         if (point.is_none())
             return Conflict{read_clause(ensemble_, literals), lasting};
         admitted_ = std::move(point);
@@ -256,8 +291,7 @@ class Session : private Host {
     std::vector<std::uint64_t> mask_, choice_;
     nb::list probed_;
     Cells cells_, places_;
-    std::optional<nb::gil_scoped_release> released_;
-    double deadline_ = 0, interrupt_ = 0;
+    Watch watch_;
     bool busy_ = false;
 };
 
@@ -309,6 +343,8 @@ NB_MODULE(_native, m) {
         .def("find", &Session::find, "box"_a, "classes"_a, "deadline"_a)
         .def("probe", &Session::probe)
         .def_prop_ro("steps", &Session::steps);
+
+    m.def("write_proof", &write_proof, "duel"_a, "clauses"_a, "replay"_a, "most_words"_a, "deadline"_a);
 
     bind_hitting_sets(m);
 }

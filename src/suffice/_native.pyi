@@ -55,6 +55,14 @@ class Search:
     @property
     def steps(self) -> int: ...
 
+def write_proof(
+    duel: object,
+    clauses: Sequence[Sequence[int]],
+    replay: Callable[[list[int]], bool],
+    most_words: int,
+    deadline: float,
+) -> tuple[int, bytes]: ...
+
 class HittingSets:
     def __init__(self, costs: Sequence[int]) -> None: ...
     def require(self, mask: int) -> None: ...

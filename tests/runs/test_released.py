@@ -25,6 +25,8 @@ def test_results_verify_report_and_export(family, origin, tmp_path, cli):
     results = FOLDER / f"{family}-{origin}.jsonl"
     found = suffice.verify(model, results, CONSTRAINTS, rows=pd.read_csv(FOLDER / "rows.csv"), n_jobs=1)
     assert found.holds and found.checked["sufficient"] == 3, found
+    certified = family in ("xgboost", "lightgbm", "catboost", "tree", "linear")
+    assert found.methods.keys() == {"certificate" if certified else "solver"}, found
 
     summary = suffice.write_report(results, tmp_path / "report.html")
     assert (summary.rows, summary.refused, summary.absent) == (4, 1, 0)

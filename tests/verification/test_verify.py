@@ -51,6 +51,7 @@ def assert_both_ways(model, path, seed=0, **options):
     found, records = verify(model, path, n_jobs=1, **options), read(path)
     assert found.holds and found.checked["sufficient"] == found.checked["classes"] == len(records), found
     assert found.checked["witnesses"] == sum(len(record["features"]) for record in records)
+    assert not [cause for cause in found.uncertified if "checker refused" in cause], found
     forged = [record for record in records if record["conditions"]]
     for record in forged:
         del record["conditions"][random.Random(seed + record["row"]).randrange(len(record["conditions"]))]
@@ -335,7 +336,7 @@ def _keys(holder):
     return holder if isinstance(holder, dict) else range(len(holder))
 
 
-def test_the_proof_runs_without_the_search_and_in_a_process_with_other_hashes(tmp_path):
+def test_verifying_calls_no_oracle_and_runs_in_a_process_with_other_hashes(tmp_path):
     frame, target = deployed.table(rows=80)
     model = piped(RandomForestClassifier(3, max_depth=3, random_state=0)).fit(frame, target)
     suffice.Explainer(model, ["age >= 18"], frame).why_to_file(frame[:2], tmp_path / "r.jsonl", 1)
@@ -349,10 +350,10 @@ found = verify("m.joblib", "r.jsonl", allow_pickle=True, n_jobs=1)
 sys.setprofile(None)
 print(found.holds, *(name for name in called if str(name).startswith("suffice.")))
 """
-    warm = "import joblib, highspy; joblib.load('m.joblib')"
+    warm = "import joblib; joblib.load('m.joblib')"
     done = subprocess.run([sys.executable, "-c", warm + script], cwd=tmp_path, capture_output=True, text=True)
     holds, *modules = done.stdout.split()
-    assert holds == "True" and "suffice.verification.program" in modules, done.stderr
+    assert holds == "True" and "suffice.verification.checker" in modules, done.stderr
     search = "suffice.oracles", "suffice.reasoning", "suffice.constraints"
     assert {name for name in modules if name.startswith(search)} == {"suffice.constraints.syntax"}
 

@@ -1,17 +1,18 @@
 """What a result says of one column, as a test of raw values."""
 
 import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Statement
 from suffice.errors import ConstraintError
 from suffice.runs.records import Record
 from suffice.space.conditions import quote_value
-from suffice.verification.domains import holds
+from suffice.verification.domains import Domains, Stretches, Values, holds
 
 
 class Untrue(Exception):
@@ -86,3 +87,30 @@ class Allowance:
         if self.listed is None or value in self.listed:
             return not self.fixed and (self.listed is not None or math.isfinite(value))
         return (self.own is not None and self.own not in self.listed) or (self.unlisted and not self.fixed)
+
+
+Test: TypeAlias = StatedCondition | Allowance
+Bounds: TypeAlias = Mapping[str, tuple[float, float]]
+
+
+class Absence(NamedTuple):
+    """The claim that no row of a space passes some tests, lies within some bounds, and gets another class."""
+
+    space: Domains
+    tests: Mapping[str, Test]
+    label: int
+    bounds: Bounds
+    own: Values  # the result's row
+
+
+def within(
+    space: Domains, name: str, test: Test | None, bounds: tuple[float, float] | None, coarse: bool = False
+) -> Stretches:
+    """What a column may hold within its bounds, where it meets a condition in either of its forms."""
+    low, high = bounds or (-math.inf, math.inf)
+    marks = [*(bounds or ()), *(test.marks if test else ())]
+    if coarse and isinstance(test, Allowance):  # which sets the infinities apart
+        marks += -sys.float_info.max, sys.float_info.max
+    pieces = space.pieces(name, marks, test.statements if test else (), coarse)
+    pieces = pieces.keep(~((pieces.low < low) | (pieces.high > high)))
+    return pieces if test is None else pieces.keep(pieces.where(test.either))

@@ -21,6 +21,7 @@ from suffice.errors import RowError
 from suffice.models.model import Model
 from suffice.models.rules import _holds
 from suffice.space import Column
+from suffice.space.features import Floats
 from suffice.tables.values import spelling
 
 Values = Mapping[str, Any]  # a row by name, in which None is missing
@@ -63,7 +64,7 @@ class Domains:
     def __init__(
         self, model: Model, features: Sequence[Mapping[str, Any]], lines: Sequence[Line], missing: bool, tied: bool
     ) -> None:
-        self.model = model
+        self.model, self.tied = model, tied
         self.names: list[str] = [feature["name"] for feature in features]
         self.inputs = self.names[: len(model.columns)]
         columns = [*model.columns, *(Column(name, "any") for name in self.names[len(model.columns) :])]
@@ -122,11 +123,18 @@ class Domains:
     def obeys(self, row: Values) -> bool:
         return all(check(*(row[name] for name in scope)) for scope, check in self._checks)
 
-    def pieces(self, name: str, marks: Iterable[float] = (), more: Iterable[Statement] = ()) -> Stretches:
-        """What a column may hold on its own. `marks`, and the numbers in `more`, become pieces by themselves."""
+    def pieces(
+        self, name: str, marks: Iterable[float] = (), more: Iterable[Statement] = (), coarse: bool = False
+    ) -> Stretches:
+        """What a column may hold on its own. `marks`, and the numbers in `more`, become pieces by themselves.
+
+        With `coarse`, neither the model nor a constraint between columns cuts a number.
+        """
         listed, extra = self.listed[name], [atom for statement in more for atom in syntax.atoms(statement)]
         if listed is None:
-            low, high = self._intervals(name, [*marks, *_constants(name, [*self._atoms, *extra])])
+            atoms = [atom for own in self._own[name] for atom in syntax.atoms(own)] if coarse else self._atoms
+            cuts = np.empty(0) if coarse else self.columns[name].cuts
+            low, high = self._intervals(name, cuts, [*marks, *_constants(name, [*atoms, *extra])])
             values: list[Any] = np.clip(0.0, low, high).tolist()
         else:
             named = [value for atom in extra if isinstance(atom, Member) for value in atom.values]
@@ -138,13 +146,13 @@ class Domains:
         own = self._own[name]
         return every.keep(every.where(lambda v: self.accepts(name, v) and all(holds(s, {name: v}) for s in own)))
 
-    def _intervals(self, name: str, marks: list[float]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _intervals(self, name: str, cuts: Floats, marks: list[float]) -> tuple[Floats, Floats]:
         column = self.columns[name]
         least, most = (
             (max(column.low, -_MAX), min(column.high, _MAX)) if name in self._finite else (column.low, column.high)
         )
         with np.errstate(over="ignore"):
-            ends = np.unique(np.concatenate([column.cuts, marks, np.nextafter(marks, -math.inf)]))
+            ends = np.unique(np.concatenate([cuts, marks, np.nextafter(marks, -math.inf)]))
             ends = ends[(ends >= least) & (ends < most)]
             low, high = np.append(least, np.nextafter(ends, math.inf)), np.append(ends, most)
         if name in self.whole:

@@ -21,6 +21,10 @@ _CHECKS = {
     "impossible": "where a why-not is called impossible, no allowed change gives another class: {:,} proved again",
     "sufficient": "the reason forces the class, both by its exact bounds and as printed: {:,} of {rows} proved again",
 }
+_METHODS = {
+    "certificate": "by a certificate, which the checker accepted in exact arithmetic",
+    "solver": "by a floating-point solver, which is trusted",
+}
 
 
 @dataclass
@@ -34,6 +38,9 @@ class Verification:
     faults: list[tuple[int | None, str]] = field(default_factory=list)  # each with its row, if it has one
     undecided: list[tuple[int, str]] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    #: The claims that were proved again, by "certificate" or by "solver". A row may make several.
+    methods: Counter[str] = field(default_factory=Counter)
+    uncertified: Counter[str] = field(default_factory=Counter)  # the solver's claims, by why they have no certificate
 
     @property
     def holds(self) -> bool | None:
@@ -61,18 +68,24 @@ class Verification:
             "subject": self.subject,
             "reasons": self.reasons,
             "checked": {claim: self.checked[claim] for claim in _CHECKS},
+            "methods": {method: self.methods[method] for method in _METHODS},
+            "uncertified": dict(self.uncertified),
             "faults": [{"row": row, "fault": fault} for row, fault in self.faults],
             "undecided": [{"row": row, "cause": cause} for row, cause in self.undecided],
             "unchecked": self.unchecked,
         }
 
     def __str__(self) -> str:
-        rows = counted(self.reasons, "row")
+        rows, certified = counted(self.reasons, "row"), self.methods["certificate"]
         sections = {
             "False": [fault if row is None else f"row {row}: {fault}" for row, fault in self.faults],
             "Undecided": [f"row {row}: {cause}" for row, cause in self.undecided],
             "Checked": [
                 text.format(self.checked[key], rows=rows) for key, text in _CHECKS.items() if self.checked[key]
+            ],
+            "Proved": [
+                *([f"{counted(certified, 'claim')} {_METHODS['certificate']}"] if certified else []),
+                *(f"{counted(n, 'claim')} {_METHODS['solver']}: {cause}" for cause, n in self.uncertified.items()),
             ],
             "Not checked": self.unchecked,
         }

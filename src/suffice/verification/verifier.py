@@ -1,4 +1,4 @@
-"""The claims of one row's result, each tested without the search."""
+"""The claims of one row's result, each tested without trusting the search."""
 
 import math
 import time
@@ -8,18 +8,41 @@ from typing import Any, NamedTuple
 
 from suffice.constraints import syntax
 from suffice.constraints.syntax import conjuncts
-from suffice.errors import fold, listing
+from suffice.errors import Undecided, fold, listing
 from suffice.models.model import Model
 from suffice.runs import legacy
 from suffice.runs.records import Record, parts, proved, reasons
 from suffice.space.conditions import quote_name
 from suffice.tables.values import SPREADSHEET_ERRORS, parse_number
 from suffice.verification import proofs
-from suffice.verification.conditions import Allowance, StatedCondition, Untrue, parse_condition, shown
+from suffice.verification.certificates import Certificate, Certifier, Contradicted
+from suffice.verification.conditions import (
+    Absence,
+    Allowance,
+    StatedCondition,
+    Test,
+    Untrue,
+    parse_condition,
+    shown,
+)
 from suffice.verification.domains import Domains, Values
+from suffice.verification.statement import Restatement, Uncertified, certifiable
 
 _OPEN = 1e30  # an end beyond this is only the limit of what a float or a library holds
 _UNTIED = ("waxp", "axp")  # the kinds that use no constraint between columns
+_FAULTS = {
+    "sufficient": "its reason does not suffice: it is still met with",
+    "impossible": "its why-not is called impossible, but it can have",
+}
+
+
+class Ruling(NamedTuple):
+    """How one claim of absence has fared."""
+
+    what: str
+    holds: bool | None
+    cause: str  # why it is false or undecided, or else why it has no certificate
+    certificate: Certificate | None = None
 
 
 class Cited(NamedTuple):
@@ -35,11 +58,12 @@ class Cited(NamedTuple):
 class Verifier:
     """Tests the results of one run against its model."""
 
-    def __init__(self, model: Model, run: Record, seconds: float) -> None:
-        self.model, self.run, self.seconds = model, run, seconds
+    def __init__(self, model: Model, run: Record, seconds: float, keep: bool = False) -> None:
+        """With `keep`, certificates come with their proofs."""
+        self.model, self.run, self.seconds, self.keep = model, run, seconds, keep
 
     def __reduce__(self) -> Any:
-        return Verifier, (self.model, self.run, self.seconds)
+        return Verifier, (self.model, self.run, self.seconds, self.keep)
 
     @cached_property
     def _domains(self) -> list[Domains]:
@@ -74,6 +98,8 @@ class Verifier:
             text = condition.fields["text"]
             if syntax.names(condition.printed) != [name]:
                 raise Untrue(f"the condition {text!r} is not about {name!r}")
+            if syntax.Is(name, "integer") in syntax.atoms(condition.printed):  # no pieces could tell where it holds
+                raise Untrue(f"the condition {text!r} is neither a range nor a set")
             # A loose 'or', or a comment, would take in the conditions beside it.
             if (
                 len(found) > 1
@@ -229,22 +255,53 @@ class Verifier:
         """The range of each column under its own constraints."""
         return {name: self._domains[False].pieces(name).ends for name in self._domains[False].names}
 
-    def prove(self, record: Record) -> None:
-        """Returns when each absence that a result claims is proved. Raises `Untrue` or `Undecided`."""
-        deadline, own, label = time.monotonic() + self.seconds, self._row(record["values"]), self._label(record)
-        claims: list[tuple[str, Domains, Mapping[str, proofs.Test]]] = [
-            ("its reason does not suffice: it is still met with", self._space(reason), self._conditions(reason))
-            for reason in reasons(record)
-        ]
+    def prove(self, record: Record) -> list[Ruling]:
+        """How each absence that a result claims has fared, up to the first that is not proved."""
+        certifier = self._certifier  # made once, and not in the time of the first row
+        deadline, own, rulings = time.monotonic() + self.seconds, self._row(record["values"]), []
+        try:
+            label = self._label(record)
+            claims: list[tuple[str, Domains, Mapping[str, Test]]] = [
+                ("sufficient", self._space(reason), self._conditions(reason)) for reason in reasons(record)
+            ]
+        except Untrue as fault:
+            return [Ruling("sufficient", False, cause=str(fault))]
         if record.get("why_not", {}).get("possible") is False:
-            claims.append(("its why-not is called impossible, but it can have", *self._changes(own)))
-        for fault, space, tests in claims:
-            found = proofs.counterexample(space, tests, label, self.bounds(record), self._beyond_data, deadline)
-            if found is not None:
-                changes = [f"{quote_name(n)} = {shown(value)}" for n, value in found.items() if value != own[n]]
-                raise Untrue(
-                    f"{fault} {listing(changes, 50)}, which gets {self.run['classes'][self.predict([found])[0]]}"
-                )
+            claims.append(("impossible", *self._changes(own)))
+        for what, space, tests in claims:
+            absence = Absence(space, tests, label, self.bounds(record), own)
+            try:
+                rulings.append(self._absent(what, absence, certifier, deadline))
+            except Undecided as cause:
+                return [*rulings, Ruling(what, None, cause=str(cause))]
+            except Contradicted as found:
+                changes = [f"{quote_name(n)} = {shown(value)}" for n, value in found.row.items() if value != own[n]]
+                given = self.run["classes"][self.predict([found.row])[0]]
+                return [*rulings, Ruling(what, False, f"{_FAULTS[what]} {listing(changes, 50)}, which gets {given}")]
+        return rulings
+
+    def _absent(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:
+        """By a certificate if there is one, and otherwise by the solver."""
+        cause = "only trees and linear models have certificates"
+        if certifier is not None:
+            wider = absence._replace(bounds=proofs.stretched(absence.bounds)) if self._beyond_data else absence
+            try:
+                return Ruling(what, True, "", certifier.certify(wider, deadline))
+            except Uncertified as error:
+                cause = str(error)
+        found = proofs.counterexample(absence, self._beyond_data, deadline)
+        if found is not None:
+            raise Contradicted(found)
+        return Ruling(what, True, cause)
+
+    @cached_property
+    def restated(self) -> Restatement:
+        lines = syntax.read_constraints(list(self.run["constraints"]))
+        return Restatement(self._domains[True], lines, self.run["classes"])
+
+    @cached_property
+    def _certifier(self) -> Certifier | None:
+        return Certifier(self.restated, self.keep) if certifiable(self.model) else None
 
     @property
     def _beyond_data(self) -> bool:

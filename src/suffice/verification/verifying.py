@@ -4,25 +4,28 @@ import numbers
 import os
 import random
 from collections.abc import Container, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
-from suffice.errors import RowError, SufficeError, Undecided, counted, listing, suggestion
-from suffice.outputs import file_errors
+from suffice.errors import RowError, SufficeError, counted, listing, suggestion
+from suffice.outputs import file_errors, require_new
 from suffice.runs import digests, files, workers
 from suffice.runs.records import Record, finished, proved
 from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.table import Table, read_frame, with_gaps
 from suffice.tables.values import is_missing, parse_number, to_json
-from suffice.verification.conditions import Untrue
+from suffice.verification.conditions import Bounds, Untrue
 from suffice.verification.families import NETWORK_TOLERANCE
 from suffice.verification.findings import Verification
+from suffice.verification.folders import ProofFolder, proof_folder
 from suffice.verification.identity import same_model
 from suffice.verification.proofs import STRETCH
-from suffice.verification.verifier import Verifier
+from suffice.verification.statement import certifiable
+from suffice.verification.verifier import Ruling, Verifier
 
 _AND_IMPOSSIBLE = ", and any of their why-nots that is called impossible"
 _BATCH = 200  # rows whose evidence the library replays in one call
@@ -39,6 +42,7 @@ def verify(
     time_limit: float | None = TIME_LIMIT,
     n_jobs: int | None = None,
     allow_pickle: bool = False,
+    save_proofs: str | os.PathLike[str] | None = None,
 ) -> Verification:
     """Replays a results file's evidence through the model's own library, and proves its reasons again.
 
@@ -46,7 +50,8 @@ def verify(
         constraints: If given, the results must have been found under exactly these.
         rows: If given, the results must be of exactly this table, row for row.
         sample: How many reasons to prove again, chosen by `seed`. By default, all. Evidence is always replayed in full.
-        time_limit: For each proof.
+        time_limit: For the proofs of each row.
+        save_proofs: A new folder for the proofs, with a `check.py` that needs only NumPy. For trees and linear models.
     """
     seconds = read_seconds(time_limit)
     if sample is not None and not (isinstance(sample, numbers.Integral) and sample >= 0):
@@ -54,10 +59,18 @@ def verify(
     path = files.path_of(results)
     if path.exists() and not path.is_file():
         raise SufficeError(f"{path} is not a plain file, and the results are read twice.")
+    folder = None if save_proofs is None else Path(save_proofs)
+    if folder is not None:
+        require_new(folder)
     digest = _digest(path)
     run, records = files.read(path)
     with files.damage(path):
-        verifier = Verifier(same_model(model, run, allow_pickle), run, seconds)
+        verifier = Verifier(same_model(model, run, allow_pickle), run, seconds, folder is not None)
+        if folder is not None and not certifiable(verifier.model):
+            raise SufficeError(
+                f"Only trees and linear models have proofs to save, and this is {verifier.model.title}. "
+                "Verify it without saving proofs."
+            )
         found = Verification(_subject(path, verifier), digest)
         if constraints is not None:
             given, stated = (
@@ -96,20 +109,28 @@ def verify(
         chosen = range(count) if sample is None else set(random.Random(seed).sample(range(found.reasons), count))
         reasons = (record for record in files.read(path)[1] if "error" not in record)
         wanted = (record for position, record in enumerate(reasons) if position in chosen)
-        known = set(found.faults)
-        proofs = workers.in_order(_prove, verifier, wanted, count, n_jobs)
-        for row, verdict, cause in workers.tracked(proofs, count, "Proving", None):
-            if verdict is None:
-                found.undecided.append((row, cause))
-            elif verdict:
-                found.checked["sufficient"] += 1
-                found.checked["impossible"] += cause == "impossible"
-            elif (row, cause) not in known:
-                found.faults.append((row, cause))
-        found.unchecked = _unchecked(verifier, found.reasons - count, claims, narrowest, constraints is not None)
-    if _digest(path) != digest:
-        raise SufficeError(f"{path} changed while it was being verified. Wait until its run has ended.")
+        with _saving(folder, model, verifier, found, count) as saved:
+            rulings = workers.in_order(_prove, verifier, wanted, count, n_jobs)
+            _tally(workers.tracked(rulings, count, "Proving", None), found, saved)
+            if _digest(path) != digest:
+                raise SufficeError(f"{path} changed while it was being verified. Wait until its run has ended.")
+        found.unchecked = _unchecked(verifier, found, count, claims, narrowest, constraints is not None)
     return found
+
+
+def _saving(
+    folder: Path | None, model: Any, verifier: Verifier, found: Verification, count: int
+) -> AbstractContextManager[ProofFolder | None]:
+    if folder is None:
+        return nullcontext()
+    source = {
+        "model_file_sha256": digests.of_file(Path(model)) if isinstance(model, str | os.PathLike) else None,
+        "model_fingerprint": digests.of_model(verifier.model),
+        "results_sha256": found.results_sha256,
+        "rows_with_reasons": found.reasons,
+        "rows_in_sample": count,
+    }
+    return proof_folder(folder, verifier.restated.to_dict(), source)
 
 
 def _digest(path: Path) -> str:
@@ -190,14 +211,27 @@ def _replay(verifier: Verifier, batch: list[Record], faults: Container[int] | No
     return unconfirmed
 
 
-def _prove(verifier: Verifier, record: Record) -> tuple[int, bool | None, str]:
-    try:
-        verifier.prove(record)
-    except Untrue as fault:
-        return record["row"], False, str(fault)
-    except Undecided as cause:
-        return record["row"], None, str(cause)
-    return record["row"], True, "impossible" * (record.get("why_not", {}).get("possible") is False)
+def _prove(verifier: Verifier, record: Record) -> tuple[int, list[Ruling]]:
+    return record["row"], verifier.prove(record)
+
+
+def _tally(rows: Iterable[tuple[int, list[Ruling]]], found: Verification, folder: ProofFolder | None) -> None:
+    known = set(found.faults)
+    for row, rulings in rows:
+        for ruling in rulings:
+            if ruling.holds:
+                found.methods["certificate" if ruling.certificate else "solver"] += 1
+                found.uncertified.update([ruling.cause] * (ruling.certificate is None))
+            if folder is not None:
+                folder.add(row, ruling)
+        last = rulings[-1]
+        if last.holds:
+            found.checked["sufficient"] += 1
+            found.checked["impossible"] += last.what == "impossible"
+        elif last.holds is None:
+            found.undecided.append((row, last.cause))
+        elif (row, last.cause) not in known:
+            found.faults.append((row, last.cause))
 
 
 def _beyond(record: Record) -> Iterator[str]:
@@ -218,13 +252,16 @@ def _beyond(record: Record) -> Iterator[str]:
         yield "that the model never reads the features listed as unread"
     if "protected" in record and record["protected"]["verdict"] in ("proxy", "partial", "independent"):
         yield "whether the reasons that avoid the protected features imply or narrow them"
+    if record.get("support") is not None or record.get("coverage") is not None:
+        yield "the support and the coverage, which count rows of the data"
     if record.get("smallest"):
         yield "that no reason is smaller"
 
 
 def _unchecked(
-    verifier: Verifier, skipped: int, claims: set[str], ranges: dict[str, tuple[float, float]], compared: bool
+    verifier: Verifier, found: Verification, count: int, claims: set[str], ranges: Bounds, compared: bool
 ) -> list[str]:
+    skipped = found.reasons - count
     asked, whole = bool(verifier.run["options"]["why_not"]), bool(verifier.run.get("beyond_data"))
     lines = [
         f"that the {counted(skipped, 'reason')} outside the sample force their class{_AND_IMPOSSIBLE * asked}"
@@ -238,7 +275,7 @@ def _unchecked(
         lines.append(f"rows {far}outside each result's bounds, which at their narrowest are {', '.join(within)}")
     if asked and not whole:
         lines.append("fractions in place of whole numbers, where a change is called impossible")
-    if verifier.model.varies:
+    if verifier.model.varies and found.methods["solver"]:
         lines.append(f"rows that another class wins by less than {NETWORK_TOLERANCE:g} of the scores' range")
     if verifier.run["constraints"] and not compared:
         lines.append("that the constraints in the file are the ones that you intend")

@@ -27,6 +27,9 @@ def verify(
     rows: Annotated[Path | None, Option(metavar="FILE", help="Require that the results are of this table.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Prove only this many reasons again.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Chooses the sample.")] = 0,
+    save_proofs: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Save the proofs, with a check.py that needs only NumPy.")
+    ] = None,
     save_verdict: Annotated[
         Path | None, Option(metavar="FILE", help="Save the verdict as JSON, bound to the results' hash.")
     ] = None,
@@ -47,6 +50,7 @@ def verify(
         found = verification.verify(
             model, results, constraints,
             rows=table, sample=sample, seed=seed, time_limit=time_limit, n_jobs=jobs, allow_pickle=allow_pickle,
+            save_proofs=save_proofs,
         )  # fmt: skip
     print(json.dumps(found.to_dict(), ensure_ascii=False) if as_json else found)
     if save_verdict is not None:
