@@ -254,6 +254,18 @@ def test_a_lead_that_the_librarys_rounding_loses_is_no_lead(single, small):
     assert proof(data, truth) == [REPLAY] and accepted(data, truth, [REPLAY])
 
 
+def test_leaves_and_bases_round_against_the_claim():
+    first, tiny = EVERYWHERE | {"class": 0}, 2**-45
+    for trees, base in [
+        ([(1, [tiny])], [0, 0]),
+        ([(0, [-tiny])], [0, 0]),
+        ([(0, [0.0])], [-tiny, 0]),
+        ([(0, [0.0])], [0, tiny]),
+    ]:
+        data = stated(trees, base)
+        assert not is_true(data, first) and not accepted(data, first, NO_MOVES)
+
+
 def test_a_tie_goes_to_the_first_class_and_a_close_call_to_nobody():
     tie, first = stated([(0, [1.0, 0.0]), (0, [0.0, 1.0])], [0.0, 0.0], divisor=2), EVERYWHERE | {"class": 0}
     for words in (NO_MOVES, [REPLAY]):

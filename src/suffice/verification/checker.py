@@ -34,7 +34,6 @@ MAX_DEPTH = 2**16  # boxes that wait for their turn
 # With these three limits no sum passes 2^63, so NumPy's integers are exact.
 _GAIN_BITS, _MAX_MOVE, _MAX_LINKS = 36, 2**38, 2**20
 _BARRED = 2**41  # the move of a piece that holds no cell of the box, and so no row
-_GRID = 2**16  # float64 adds multiples of its inverse exactly, while the sums stay below 2^20
 
 Ints: TypeAlias = NDArray[Any]
 Json: TypeAlias = dict[str, Any]
@@ -230,7 +229,11 @@ class StatedTrees(Stated):
         self._bound_rounding()
 
     def _bound_rounding(self) -> None:
-        """Puts the leaves on a grid of integers, and bounds how far each computed score can be from its exact sum."""
+        """Chooses a grid for the leaves, and bounds in its units what float32 can lose of each score.
+
+        Float64 needs no allowance. It adds numbers of this grid exactly, and rounding never reverses an order, so a
+        computed score lies between the sums of its terms rounded down and rounded up.
+        """
         ranges = []
         for root in self.roots:
             nodes = [root]
@@ -241,16 +244,13 @@ class StatedTrees(Stated):
         size = 1 + self.band * self.divisor + sum(map(abs, self.base)) + sum(np.abs(r).max() for r in ranges)
         require(size < 2**_GAIN_BITS, "the scores are too large, or are not numbers")
         self.scale = 2 ** (_GAIN_BITS - math.frexp(size)[1])  # a power of two, so that floats take it exactly
-        self.errors = []
-        for label, base in enumerate(self.base):
-            low, high, error = math.floor(base * self.scale), math.ceil(base * self.scale), 0
+        self.errors = [0] * len(self.base)
+        for label, base in enumerate(self.base if self.single else ()):
+            low, high = math.floor(base * self.scale), math.ceil(base * self.scale)
             for tree in self.feeding[label]:
                 least, most = (float(end[label - self.outputs[tree]]) * self.scale for end in ranges[tree])
                 low, high = low + math.floor(least), high + math.ceil(most)
-                error += ((max(-low, high) + error) >> (24 if self.single else 53)) + 1  # half a last place, or more
-            self.errors.append(error + 1)  # the division is in float64, and is off by far less than one unit
-        added = [base for base, fed in zip(self.base, self.feeding, strict=True) if fed or self.divisor != 1]
-        self.exact_votes = not (self.single or self.band or size >= 2**20 or any(base * _GRID % 1 for base in added))
+                self.errors[label] += ((max(-low, high) + self.errors[label]) >> 24) + 1  # half a last place, or more
 
     def goes_left(self, node: int) -> int:
         """The cells of its feature that a split sends left."""
@@ -293,12 +293,11 @@ class StatedTrees(Stated):
         theirs, ours = self.adds(trees, leaves, rival), self.adds(trees, leaves, label)
         gains = np.ceil(theirs * self.scale).astype(np.int64) - np.floor(ours * self.scale).astype(np.int64)
         need = math.floor(self.base[label] * self.scale) - math.ceil(self.base[rival] * self.scale)
-        allowance = self.errors[label] + self.errors[rival] + 1
-        if self.exact_votes:  # a row that reaches only round leaves has exact sums, and the first class takes a tie
-            gains += allowance * ((theirs * _GRID % 1 != 0) | (ours * _GRID % 1 != 0))
+        need -= self.errors[label] + self.errors[rival]
+        if self.band:  # with one unit to spare for the division, which is off by far less
+            need -= math.ceil(Fraction(self.band) * Fraction(self.divisor) * self.scale) + 1
+        else:  # the first class takes a tie, and the division cannot merge sums that are a unit apart
             need += label < rival
-        else:
-            need -= allowance + math.ceil(Fraction(self.band) * Fraction(self.divisor) * self.scale)
 
         def replay(end: int) -> bool:
             lead = self.extreme(label, end, min) - self.extreme(rival, end, max)
