@@ -1,11 +1,13 @@
 """What verifying every row costs beside the run that it verifies, and how large the proofs are.
 
     python -m benchmarks.proofs [xgboost] [lightgbm] [forest] [catboost] [classes] [linear] [--kind KIND] [--rows N]
+    python -m benchmarks.proofs --memory [--rows N]
 
 Times are CPU seconds on one core, and each includes reading the model. Sizes are those of the saved proofs.
 """
 
 import argparse
+import contextlib
 import sys
 import tempfile
 import time
@@ -21,9 +23,10 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 import suffice
-from benchmarks import data, models
+from benchmarks import batch, data, models
+from suffice import loans
 
-ROWS = {"xgboost": 200, "lightgbm": 200, "forest": 10, "catboost": 10, "classes": 20, "linear": 200}
+ROWS = {"xgboost": 200, "lightgbm": 200, "forest": 10, "catboost": 10, "classes": 20, "linear": 50}
 
 
 def fitted(name: str) -> tuple[Any, pd.DataFrame, Path | None]:
@@ -63,14 +66,27 @@ def measure(name: str, kind: str, count: int, folder: Path) -> None:
     )
 
 
+def memory(count: int) -> None:
+    """The peak memory of verifying some loan applications, and ten times as many others."""
+    loans.example().save(Path("loans"))
+    for rows in (count, 10 * count):
+        loans.example(rows, seed=rows).data.to_csv(f"{rows}.csv", index=False)
+        batch.run("why", "loans/model.json", f"{rows}.csv", "--jobs", 1, "--out", f"{rows}.jsonl")
+        batch.run("verify", "loans/model.json", f"{rows}.jsonl", "--jobs", 1, "--save-proofs", f"{rows}-proofs")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(ROWS))
     parser.add_argument("--kind", action="append", help="by default, broad and pcpi")
     parser.add_argument("--rows", type=int)
+    parser.add_argument("--memory", action="store_true", help="measure memory instead")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(ROWS):
         parser.error(f"there is no part {unknown.pop()!r}")
+    if arguments.memory:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            return memory(arguments.rows or 2_000)
     print("| Model | Kind | Rows | Run, s | Verify, s | Ratio | Certified | Mean proof, kB | Largest, kB |")
     print("|---" * 9 + "|")
     for name in arguments.parts or ROWS:

@@ -27,7 +27,7 @@ class Uncertified(Exception):
 
 
 def certifiable(model: Model) -> bool:
-    score = model.contest
+    score = model.score
     return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1)
 
 
