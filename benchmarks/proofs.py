@@ -53,7 +53,7 @@ def measure(name: str, kind: str, count: int, folder: Path) -> None:
     start = time.process_time()
     suffice.Explainer(model, constraints, frame).why_to_file(frame.sample(count, random_state=1), results, 1, kind=kind)
     middle = time.process_time()
-    found = suffice.verify(model, results, n_jobs=1, save_proofs=folder / "proofs")
+    found = suffice.verify(model, results, time_limit=600, n_jobs=1, save_proofs=folder / "proofs")
     run, check = middle - start, time.process_time() - middle
     if found.faults:
         sys.exit(str(found))

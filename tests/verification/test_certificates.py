@@ -75,6 +75,14 @@ def test_a_claim_of_many_rows_is_proved_and_saved_once(run, tmp_path, monkeypatc
     assert {claim["proof"] for claim in json_lines((tmp_path / "p" / "claims.jsonl").read_text())} == names
 
 
+def test_each_rule_of_a_rulebook_is_certified(run, tmp_path):
+    book = suffice.Explainer(run[0], data=applicants()[0]).rulebook(max_rules=4)
+    book.save(tmp_path / "book.jsonl")
+    found = suffice.verify(run[0], tmp_path / "book.jsonl", n_jobs=1, save_proofs=tmp_path / "p")
+    assert found.verdict == "Verified" and found.methods == {"certificate": len(book.rules)}, found
+    assert "the support and the coverage" in str(found) and checker.main([str(tmp_path / "p")]) == 0
+
+
 def first_proof(folder):
     return folder / "proofs" / json_lines((folder / "claims.jsonl").read_text())[0]["proof"]
 

@@ -65,7 +65,7 @@ def assert_both_ways(model, path, seed=0, **options):
 @pytest.mark.parametrize("family", FAMILIES + MORE_FAMILIES)
 def test_every_family_under_random_constraints(family, tmp_path):
     forged = 0
-    for seed, kind in enumerate(["pcpi", "axp", "axpc", "pcpi"]):
+    for seed, kind in enumerate(["pcpi", "axp", "axpc", "broad"]):
         if world := make_world(seed, family):
             rows, path = world.rows[world.feasible].sample(3, replace=True, random_state=0), tmp_path / f"{seed}.jsonl"
             world.explainer().why_to_file(rows, path, 1, kind=kind, why_not=True, protected=["a"])
@@ -143,7 +143,7 @@ def results(loans, tmp_path_factory):
     flips = next(n for n in range(2000) if explainer.protected(loans.data.iloc[n], ["debt_ratio"]).flips)
     rows = loans.data.iloc[[34, 0, flips, 1]].reset_index(drop=True)
     rows.loc[3, "age"] = 12
-    explainer.why_to_file(rows, path, 1, why_not=True, fixed=["age"], protected=["debt_ratio"])
+    explainer.why_to_file(rows, path, 1, kind="pcpi", why_not=True, fixed=["age"], protected=["debt_ratio"])
     return path
 
 

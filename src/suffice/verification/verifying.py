@@ -254,6 +254,8 @@ def _beyond(record: Record) -> Iterator[str]:
         yield "whether the reasons that avoid the protected features imply or narrow them"
     if record.get("support") is not None or record.get("coverage") is not None:
         yield "the support and the coverage, which count rows of the data"
+    if "headline" in record:
+        yield "each result's headline and score, and the wording of its main conditions and provisos"
     if record.get("smallest"):
         yield "that no reason is smaller"
 
