@@ -1,176 +1,190 @@
-"""What a report says: counts for its summary, and each row in a compact form for its script."""
+"""What a report says of a run's rows: the summary's findings, and the data of the page's script."""
 
-import json
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from suffice.runs.files import Summary, counting
+from suffice.report.details import Details, in_words
+from suffice.report.gaps import gaps
+from suffice.report.groups import groups
+from suffice.report.identifiers import as_text, identifier
+from suffice.report.packing import CodedTable, Mask, pack, pack_mask
+from suffice.report.rulebook import ShownBook
 from suffice.runs.records import Record, finished
 
-_VERDICTS = "flips", "proxy", "partial", "independent", "undecided"
-_BINS = 48
-_COMMONEST = 8
-_EXAMPLES = 12  # row numbers listed for each finding
+VERDICTS = {
+    "flips": "Changing only the protected columns can change the decision",
+    "proxy": "They cannot change it, but every reason gives their values away",
+    "partial": "They cannot change it, but every reason rules out some of their values",
+    "independent": "They cannot change it, and some reason says nothing of them",
+    "undecided": "Time ran out",
+}
+_COMMONEST = 6  # main conditions for each class
+_NAMED = 5  # rows named for each finding
 
 
-class _Pool:
-    """Values that many rows share, each kept once."""
+@dataclass(frozen=True)
+class Selection:
+    """Rows that the summary counts. Its link lists those very rows."""
 
-    def __init__(self) -> None:
-        self.values: list[Any] = []
-        self._places: dict[str, int] = {}
+    key: str
+    topic: str
+    title: str
+    mask: Mask
 
-    def add(self, value: Any) -> int:
-        place = self._places.setdefault(json.dumps(value), len(self.values))
-        if place == len(self.values):
-            self.values.append(value)
-        return place
+    @property
+    def count(self) -> int:
+        return int(self.mask.sum())
+
+    def among(self, rows: Mask) -> int:
+        return int((self.mask & rows).sum())
 
 
 class Contents:
-    def __init__(self, run: Record, records: Iterable[Record]) -> None:
-        self._run, self._pool = run, _Pool()
-        self._names = [feature["name"] for feature in run["features"]]
-        self._rows: list[Record] = []
-        self.summary = Summary()
-        self.classes: Counter[int] = Counter()
-        self.verdicts: dict[str, list[int]] = {key: [] for key in _VERDICTS}
-        self.gaps: dict[str, list[int]] = defaultdict(list)  # what was not proved, and of which rows
-        self._uses: dict[str, Counter[int]] = defaultdict(Counter)
-        self._rules: Counter[tuple[int, tuple[str, ...]]] = Counter()
-        self._sets: Counter[tuple[int, tuple[str, ...]]] = Counter()
-        for record in counting(run, records, self.summary):
-            self._rows.append(self._add(record))
-        self.explained = self.summary.rows - self.summary.refused
+    """With `alone`, the one record is for a page that says nothing of other rows."""
 
-    @property
-    def features(self) -> list[tuple[str, Counter[int]]]:
-        """Each feature that is in some reason, with how often for each class, commonest first."""
-        return sorted(self._uses.items(), key=lambda item: -item[1].total())
+    def __init__(self, run: Record, records: Iterable[Record], id_column: str | None, alone: bool = False) -> None:
+        self._run, self._alone = run, alone
+        self._features = [feature["name"] for feature in run["features"]]
+        self._keys = {name: str(at) for at, name in enumerate([*self._features, *run["extra"]])}
+        self._table, self._details = CodedTable(), Details(self._features, alone)
+        self._noted: dict[str, dict[Any, array[int]]] = defaultdict(lambda: defaultdict(lambda: array("I")))
+        self._numbers: list[int] = []
+        self._selections: dict[str, Selection] = {}
+        for record in records:
+            self._add(record)
+        self.blocks = self._details.blocks()
+        texts = {name: self._texts(name) for name in run["extra"]}
+        self._identifier = id_column if alone else identifier(texts, id_column)
+        self._ids = [] if self._identifier is None else texts[self._identifier]
+        self.classes = [self._table.where("label", label.__eq__) for label in range(len(run["classes"]))]
+        self.explained = self._table.where("label", lambda _: True)
+        self.bad = self._select("bad", "Findings", "Bad rows", ~self.explained)
+        self.cut = self._select("cut", "Findings", "Cut short", self._table.where("cut", bool))
 
-    @property
-    def unused(self) -> list[str]:
-        return [name for name in self._names if name not in self._uses]
+    def _add(self, record: Record) -> None:
+        cells = [_shown(record["values"][name]) for name in self._features]
+        cells += [as_text(record["extra"][name]) for name in self._run["extra"]]
+        row = {str(at): cell for at, cell in enumerate(cells)}
+        notes: list[tuple[str, Hashable]] = [("gap", words) for words in gaps(record)]
+        if "error" not in record:
+            row["label"] = label = self._run["classes"].index(record["prediction"])
+            row["cut"] = not finished(record)
+            main = in_words(record)[0]
+            notes += [("main", (label, own["text"])) for own in main] + [("feature", own["feature"]) for own in main]
+            if "protected" in record:
+                notes.append(("verdict", record["protected"]["verdict"]))
+        for kind, what in notes:
+            self._noted[kind][what].append(self._table.length)
+        self._numbers.append(record["row"])
+        self._table.add(row)
+        self._details.add(record)
 
-    @property
-    def rules(self) -> list[tuple[tuple[int, tuple[str, ...]], int]]:
-        """The commonest reasons, without those of a single row unless there are few others."""
-        common = self._rules.most_common(_COMMONEST)
-        return [(rule, count) for rule, count in common if count > 1 or len(self._rules) <= _COMMONEST]
+    def _texts(self, name: str) -> list[str]:
+        values, codes = self._table.column(self._keys[name])
+        return [values[code - 1] for code in codes.tolist()]
 
-    @property
-    def sets(self) -> list[tuple[tuple[int, tuple[str, ...]], int]]:
-        return self._sets.most_common(_COMMONEST)
+    def _select(self, key: str, topic: str, title: str, rows: "Mask | array[int]") -> Selection:
+        mask = np.zeros(self._table.length, dtype=bool)
+        mask[np.asarray(rows)] = True
+        self._selections[key] = Selection(key, topic, title, mask)
+        return self._selections[key]
 
-    @property
-    def mean_size(self) -> float:
-        return sum(uses.total() for uses in self._uses.values()) / max(1, self.explained)
+    def _commonest(self, kind: str) -> list[tuple[Any, "array[int]"]]:
+        return sorted(self._noted[kind].items(), key=lambda item: -len(item[1]))
 
-    @staticmethod
-    def some(rows: Sequence[int]) -> Sequence[int]:
-        return rows[:_EXAMPLES]
+    def named(self, selection: Selection) -> list[tuple[int, str]]:
+        """The first few rows, each with its number and what to call it."""
+        places = np.flatnonzero(selection.mask)[:_NAMED].tolist()
+        return [(self._numbers[at], (self._ids and self._ids[at]) or f"row {self._numbers[at]}") for at in places]
 
-    @property
-    def data(self) -> Record:
-        good = [row["values"] for row in self._rows if "error" not in row]
-        return {
-            "features": [
-                {"name": feature["name"]} | _distribution(feature.get("values"), [values[at] for values in good])
-                for at, feature in enumerate(self._run["features"])
-            ],
-            "classes": list(map(str, self._run["classes"])),
+    def gaps(self) -> list[Selection]:
+        found = enumerate(self._commonest("gap"), 1)
+        return [self._select(f"gap-{at}", "Findings", words, rows) for at, (words, rows) in found]
+
+    def doubts(self, verdict: Record) -> list[Selection]:
+        """The rows at which `verify` found a false claim, and those at which it could not decide."""
+        titles = {"faults": "Rejected by verify: a claim is false", "undecided": "Left undecided by verify"}
+        numbers = {key: [own["row"] for own in verdict[key] if own["row"] is not None] for key in titles}
+        masks = {key: np.isin(self._numbers, numbers[key]) for key in titles}
+        return [
+            self._select(f"verify-{key}", "Findings", titles[key], masks[key]) for key in titles if masks[key].any()
+        ]
+
+    def features(self) -> list[tuple[str, Selection]]:
+        """Each feature that some main condition names, commonest first."""
+        return [
+            (name, self._select(f"feature-{self._keys[name]}", "Main conditions", f"A main condition on {name}", rows))
+            for name, rows in self._commonest("feature")
+        ]
+
+    def main_conditions(self) -> dict[int, list[tuple[str, Selection]]]:
+        """For each class, the commonest."""
+        found: dict[int, list[tuple[str, Selection]]] = defaultdict(list)
+        for (label, text), rows in self._commonest("main"):
+            if len(own := found[label]) < _COMMONEST:
+                title = f"{self._run['classes'][label]}, with the main condition: {text}"
+                own.append((text, self._select(f"main-{label}-{len(own) + 1}", "Main conditions", title, rows)))
+        return dict(sorted(found.items()))
+
+    def verdicts(self) -> dict[str, Selection]:
+        rows = self._noted["verdict"]
+        return {key: self._select(key, "Protected columns", f"Protected: {key}", rows[key]) for key in VERDICTS}
+
+    def groups(self, name: str) -> list[tuple[str, Selection]]:
+        """None for a name that is no column of the rows."""
+        if name not in self._keys:
+            return []
+        key = self._keys[name]
+        return [
+            (title, self._select(f"group-{key}-{at}", "Protected columns", f"{name}: {title}", rows))
+            for at, (title, rows) in enumerate(groups(*self._table.column(key), self.explained), 1)
+        ]
+
+    def ruled(self, book: ShownBook) -> tuple[list[Selection], Selection, Selection]:
+        """The rows that meet each rule, those that meet none, and those that have another class than their rule."""
+        each, unruled, against = [], self.explained.copy(), np.zeros_like(self.explained)
+        for rule in book.rules:
+            rows = self.explained.copy()
+            for name, test in book.tests(rule):
+                rows &= self._table.where(self._keys[name], test)
+            unruled &= ~rows
+            against |= rows & ~self.classes[rule["label"]]
+            title = f"Rule {rule['number']} ({self._run['classes'][rule['label']]})"
+            each.append(self._select(f"rule-{rule['number']}", "Rules", title, rows))
+        wrong = self._select("against", "Findings", "Meets a rule, but has another decision", against)
+        return each, self._select("no-rule", "Rules", "Meets no rule", unruled), wrong
+
+    def index(self, verdict: Record | None) -> str:
+        """Every row's values and class, and the selections that have been asked for so far."""
+        numbers = set(self._numbers)
+        doubts = [
+            [own["row"], key, own[words]]
+            for key, words in (("faults", "fault"), ("undecided", "cause"))
+            for own in (verdict[key] if verdict else ())
+            if own["row"] in numbers
+        ]
+        about = {
+            "alone": self._alone,
+            "steps": np.diff(self._numbers, prepend=0).tolist(),
+            "features": [{"name": own["name"], "values": own.get("values")} for own in self._run["features"]],
             "extra": self._run["extra"],
-            "identifier": self._identifier(),
-            "pool": self._pool.values,
-            "rows": self._rows,
+            "identifier": self._identifier,
+            "classes": list(map(str, self._run["classes"])),
+            "contest": len(self._run["classes"]) > 2 and not self._run.get("bands"),  # a cut is then a rival's score
+            "doubts": doubts,
+            "selections": [[own.key, own.topic, own.title, pack_mask(own.mask)] for own in self._selections.values()],
         }
-
-    def _identifier(self) -> int | None:
-        """The first carried column in which most rows differ."""
-        columns = enumerate(zip(*(row["extra"] for row in self._rows), strict=True))
-        return next((at for at, cells in columns if 2 * len(set(cells)) > len(cells)), None)
-
-    def _add(self, record: Record) -> Record:
-        number, values, share = record["row"], record["values"], self._pool.add
-        row: Record = {"n": number, "values": [values[name] for name in self._names]}
-        row["extra"] = ["" if (cell := record["extra"][name]) is None else str(cell) for name in self._run["extra"]]
-        if "error" in record:
-            cause = record["constraint"] and f"Refused, as the row breaks {record['constraint']}"
-            self.gaps[cause or "Refused, as the row does not fit the model or the header"].append(number)
-            return row | {"error": record["error"]}
-        label = self._run["classes"].index(record["prediction"])
-        self.classes[label] += 1
-        parts = [*record["conditions"], *record.get("rule_bounds", ())]
-        self._rules[label, tuple(condition["text"] for condition in parts)] += 1
-        self._sets[label, tuple(record["features"])] += 1
-        for name in record["features"]:
-            self._uses[name][label] += 1
-        row |= {"label": label, "conditions": [share(condition) for condition in parts]}
-        row |= {"proved": share(record["proved"]), "space": share(record["space"])}
-        if not record["complete"]:
-            self.gaps["Threshold short: the reason is sufficient, but may not be minimal, general or wide"].append(
-                number
-            )
-        if not finished(record):
-            row["cut"] = True
-        if "witnesses" in record:
-            changed = (record["witnesses"].get(name, values) for name in record["features"])
-            row["witnesses"] = [
-                [
-                    part
-                    for at, name in enumerate(self._names)
-                    if other[name] != values[name]
-                    for part in (at, share(other[name]))
-                ]
-                for other in changed
-            ]
-        if "model_reason" in record:
-            row["own"] = share([record["unread"], record["model_reason"]["rule"]])
-        if change := record.get("why_not"):
-            limits = "; ".join(change["claims"][0]["scope"]["limits"])
-            proved = share(f"{change['proved']} Limits: {limits}." if limits else change["proved"])
-            row["change"] = [change["changes"] or {}, str(change["outcome"]), proved]
-            if not change["complete"]:
-                self.gaps["Threshold short: the why-not is absent, or may not be the least"].append(number)
-        if protection := record.get("protected"):
-            self.verdicts[protection["verdict"]].append(number)
-            row["protected"] = [protection["verdict"], share(protection["proved"])]
-            if not protection["complete"]:
-                self.gaps["Threshold short: the test of protected features"].append(number)
-        return row
+        if self._alone:
+            about |= {"features": [{"name": name} for name in self._features], "selections": []}
+        return pack(about, self._table)
 
 
-def _distribution(listed: list[Any] | None, values: list[Any]) -> Record:
-    """How a column's values are spread over its categories, or over equal bins."""
-    counts = Counter(values)
-    missing = counts.pop(None, 0)
-    if listed is not None:
-        known = [counts[value] for value in listed]
-        return {"values": listed, "counts": known, "other": counts.total() - sum(known), "missing": missing}
-    numbers = np.array(
-        [value for value in values if isinstance(value, int | float) and abs(value) < 1e300], dtype=float
-    )
-    low, high = (float(numbers.min()), float(numbers.max())) if numbers.size else (0.0, 1.0)
-    if (numbers == np.floor(numbers)).all() and max(-low, high) < 2**50:  # no bin gets more whole numbers than another
-        step = math.ceil((high - low + 1) / _BINS)
-        bins = math.ceil((high - low + 1) / step)
-        start, stop = low - 0.5, low - 0.5 + bins * step
-    else:
-        room = 0.0 if low < high else abs(low) / 2 or 0.5
-        bins, start, stop = _BINS, low - room, high + room
-    places = np.minimum(((numbers - start) / (stop - start) * bins).astype(int), bins - 1)
-    spread = np.bincount(places, minlength=bins).tolist()
-    flag = bool(counts) and all(isinstance(value, bool) for value in counts)
-    return {
-        "start": start,
-        "stop": stop,
-        "least": low,
-        "most": high,
-        "counts": spread,
-        "missing": missing,
-        "flag": flag,
-    }
+def _shown(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        raise ValueError(f"{value!r} is no cell's value")
+    return value
