@@ -1,192 +1,234 @@
-"""The report in headless Chromium, and results in a notebook."""
+"""What the report's file holds, and results in a notebook. in_browser.py tests the page as it is used."""
 
+import base64
 import json
-import shutil
+import re
 from collections import Counter
 from html.parser import HTMLParser
 
-import pandas as pd
+import numpy as np
 import pytest
+from reports import HOSTILE, as_book, read, unpacked, visible, write
+from stored import FOLDER
 
 import suffice
-from suffice import write_report
-
-HOSTILE = "</script><img src=x onerror=\"document.title='run'\">{{ 7*7 }}$\\frac$"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
+from suffice import SufficeError, write_report
+from suffice.report.figures import share, short_score
+from suffice.report.groups import groups
+from suffice.report.identifiers import identifier
+from suffice.report.packing import CodedTable, pack
 
 
 @pytest.fixture
-def visit(browser):
-    """Opens a file offline. At the end, no script may have failed, and nothing else may have been asked for."""
-    context, complaints, requests = browser.new_context(offline=True, viewport={"width": 1100, "height": 800}), [], []
+def made(tmp_path):
+    """The report of some records, or of a file."""
 
-    def open_(path):
-        page = context.new_page()
-        page.set_default_timeout(120_000)
-        page.on("pageerror", complaints.append)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("request", lambda request: request.url == path.as_uri() or requests.append(request.url))
-        page.goto(path.as_uri())
-        return page
+    def make(source, **options):
+        name = str(len(list(tmp_path.iterdir())))
+        path = write(tmp_path / f"{name}.jsonl", source) if isinstance(source, list) else source
+        write_report(path, tmp_path / f"{name}.html", **options)
+        return (tmp_path / f"{name}.html").read_text()
 
-    yield open_
-    context.close()
-    assert not complaints and not requests
+    return make
 
 
-def go(page, fragment):
-    wait = "hash => new Promise(done => { addEventListener('hashchange', () => done()); location.hash = hash; })"
-    page.evaluate(wait, fragment)
-    return page.inner_text("#pages")
+def status(page):
+    return visible(page[page.index('<div id="status">') : page.index("</header>")])
 
 
-@pytest.fixture(scope="module")
-def run(loans, tmp_path_factory):
-    """Forty applications, of which the third breaks a constraint: their results and their report."""
-    from suffice.cli import main
-
-    folder = tmp_path_factory.mktemp("report")
-    loans.save(folder)
-    rows = loans.data.head(40).assign(id=[f"APP-{n:03}" for n in range(40)])
-    rows.loc[2, "age"] = 7
-    rows.to_csv(folder / "rows.csv", index=False)
-    files = folder / "model.json", folder / "rows.csv", "--constraints", folder / "loans.constraints"
-    options = "--labels=approved,refused", "--protected=debt_ratio", "--jobs=1", "--out", folder / "r.html"
-    with pytest.raises(SystemExit, match="1"):
-        main(["report", *map(str, (*files, *options))])
-    return list(map(json.loads, (folder / "r.html.jsonl").read_text().splitlines())), folder / "r.html"
+def selections(page):
+    """The numbers of the rows that each link of the summary lists."""
+    about = unpacked(re.search(r'id="index">([^<]*)', page)[1])[0]
+    numbers = np.cumsum(about["steps"])
+    masks = {key: np.frombuffer(base64.b64decode(bits), np.uint8) for key, _, _, bits in about["selections"]}
+    return {key: numbers[np.unpackbits(own, bitorder="little").nonzero()].tolist() for key, own in masks.items()}
 
 
-def cells(page, selector):
-    return [[cell.strip() for cell in row.split("\t")] for row in page.locator(selector).all_inner_texts()]
+def test_the_top_says_whether_the_run_finished_and_what_verify_found(made, run, tmp_path):
+    assert "with gaps: 1 bad row." in status(made(run.results)) and "Not verified." in status(made(run.results))
+    part = made(run.records[:2])
+    assert "not finished. The file lacks 38 of its 40 rows" in status(part) and "answered every" not in part
+    assert re.search(
+        r"Verified on a sample\. .* proved 2 of this file's 39", status(made(run.results, verdict=run.verdict))
+    )
+    with pytest.raises(SufficeError, match="of another file"):
+        made(run.records[:2], verdict=run.verdict)
+
+    page = made(run.forged, verdict=run.rejection)
+    assert "Rejected." in status(page) and "Do not rely on it" in status(page)
+    assert selections(page)["verify-faults"] == [5] and "Row 5: " in visible(page)
 
 
-def test_the_summary_counts_what_the_results_say(visit, run):
-    page, good = visit(run[1]), [record for record in run[0] if "error" not in record]
-    assert page.locator(".tiles b").all_inner_texts()[:2] == ["40", "39"]
-    uses = Counter(name for record in good for name in record["features"])
-    shown = {row[0]: row[1] for row in cells(page, "#features tbody tr")}
-    assert shown == {name: f"{count / 39:.1%}" for name, count in uses.items()}
-    rule, count = Counter(record["rule"] for record in good).most_common(1)[0]
-    number, label, conditions = cells(page, "#commonest tbody tr")[0]
-    assert (int(number), f"{conditions} -> {label}") == (count, rule.replace(" and ", " "))
-    verdicts = Counter(record["protected"]["verdict"] for record in good)
-    assert verdicts["flips"] and +Counter({r[0].lower(): int(r[2]) for r in cells(page, "#protected tr")}) == verdicts
-    [(number, what, which)] = cells(page, "#unproved tbody tr")
-    assert (number, which) == ("1", "2") and "18 <= age <= 100" in what
-    page.click("#protected a >> nth=0")
-    page.wait_for_selector("#list a")
-    assert page.inner_text("#matches").endswith(f" of {verdicts['flips']}")
-
-
-def test_a_rows_page_has_its_reason_its_why_not_and_its_evidence(visit, run):
-    page, record = visit(run[1]), run[0][34]
-    text = go(page, "#row-34")
-    assert page.locator(".condition code").all_inner_texts() == [own["text"] for own in record["conditions"]]
-    assert "APP-034" in text and record["proved"] in text and record["why_not"]["proved"] in text
-    assert "Limits: fixed: debt_ratio" in text and page.inner_text("#list [aria-current] .quiet") == "APP-034"
-    assert [row[0] for row in cells(page, "article tr")] == record["features"]
-    assert f"income = {record['witnesses']['income']['income']:g} (was {record['values']['income']:g})" in text
-    assert "breaks a constraint" in go(page, "#row-2") and "No row" in go(page, "#row-99")
-    outside = """() => [...document.querySelectorAll(".condition svg")].filter((strip) => {
-        const mark = strip.querySelector(".mark").getBBox(), x = mark.x + mark.width / 2;
-        return ![...strip.querySelectorAll(".range")].some((band) => {
-            const box = band.getBBox();
-            return box.x - 0.01 <= x && x <= box.x + box.width + 0.01;
-        });
-    }).length"""
-    page.evaluate("window.print = () => {}")
-    page.click("#print")
-    assert page.locator(".condition svg").count() == sum(len(own["features"] or ()) for own in run[0])
-    assert page.evaluate(outside) == 0, "each row's mark must lie in its range"
-
-
-def test_it_prints_the_summary_or_a_sheet_for_each_row_found(visit, run):
-    def sheets():
-        return page.pdf(format="A4").count(b"/Type /Page\n")
-
-    page = visit(run[1])
-    assert 1 <= sheets() <= 2
-    go(page, "#rows")
-    page.fill("#search", "app-01")
-    page.evaluate("window.print = () => {}")
-    page.click("#print")
-    assert sheets() == 10
-    page.emulate_media(media="print")
-    assert not page.is_visible("#search") and not page.is_visible("nav")
-
-
-def test_it_fits_a_phone(visit, run):
-    page = visit(run[1])
-    page.set_viewport_size({"width": 380, "height": 700})
-    for fragment in ("#summary", "#row-34"):
-        go(page, fragment)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 380
-
-
-def test_ten_thousand_rows_are_searchable_while_the_page_stays_small(visit, run, tmp_path):
-    with open(tmp_path / "many.jsonl", "w") as file:
-        for n in range(10_000):
-            record = run[0][n % 40 if n < 40 else 1 + n % 39] | {"row": n, "extra": {"id": f"APP-{n}"}}
-            if not n:
-                record["run"] = record["run"] | {"rows": record["run"]["rows"] | {"count": 10_000}}
-            print(json.dumps(record), file=file)
-    write_report(tmp_path / "many.jsonl", tmp_path / "many.html")
-    assert (tmp_path / "many.html").stat().st_size < 4_000_000
-    page = visit(tmp_path / "many.html")
-    go(page, "#rows")
-    assert page.inner_text("#matches") == "1 to 20 of 10,000"
-    page.click("#later")
-    assert page.inner_text("#matches") == "21 to 40 of 10,000"
-    page.fill("#search", "app-987")
-    assert page.inner_text("#matches") == "1 to 11 of 11" and page.inner_text("article h2").startswith("Row 987 ")
-    assert go(page, "#row-9999").startswith("Row 9999 ")
-    assert page.evaluate("document.querySelectorAll('*').length") < 2_000
-
-
-@pytest.fixture(scope="module")
-def hostile():
-    name, value = f"`{HOSTILE}`", json.dumps(HOSTILE)
-    model = suffice.Rules([(f"{name} == {value} and x > 1", HOSTILE)], default="no")
-    rows = pd.DataFrame({HOSTILE: [HOSTILE, "b", "b"], "x": [2, 0, -1], f"id{HOSTILE}": HOSTILE})
-    return suffice.Explainer(model, [f"{name} is missing or x >= 0"], rows), rows
-
-
-def test_users_text_stays_text(visit, hostile, tmp_path):
-    explainer, rows = hostile
-    explainer.why_to_file(rows, tmp_path / "r.jsonl", 1, why_not=True, protected=[HOSTILE])
-    write_report(tmp_path / "r.jsonl", tmp_path / "r.html", HOSTILE)
-    page = visit(tmp_path / "r.html")
-    assert page.inner_text("h1") == HOSTILE and HOSTILE in page.inner_text("#features")
-    assert all(HOSTILE in go(page, f"#row-{n}") for n in range(3))
-    assert page.title() == HOSTILE and page.locator("img").count() == 0 and page.locator("script").count() == 2
-
-
-def test_it_says_what_was_cut_short_or_never_reached(visit, loans, tmp_path):
+def test_it_says_what_was_cut_short(made, loans, tmp_path):
     suffice.Explainer(loans.model).why_to_file(loans.data[:3], tmp_path / "r.jsonl", 1, why_not=True, time_limit=0)
-    (tmp_path / "part.jsonl").write_text("".join((tmp_path / "r.jsonl").read_text().splitlines(True)[:2]))
-    write_report(tmp_path / "part.jsonl", tmp_path / "r.html")
-    page = visit(tmp_path / "r.html")
-    assert "1 of its 3 rows" in page.inner_text("#summary-view .notice >> nth=0")
-    assert [row[0] for row in cells(page, "#unproved tbody tr")] == ["2", "2"]
-    assert "Not established, because time ran out" in go(page, "#row-1")
+    page = made(tmp_path / "r.jsonl")
+    assert "with gaps: 3 rows cut short" in status(page) and visible(page).count("3 Cut short: ") == 2
 
 
-def test_a_results_file_is_reported_as_it_is(cli, run, tmp_path):
-    results, model = run[1].with_suffix(".html.jsonl"), run[1].with_name("model.json")
-    assert cli("report", results, "--out", tmp_path / "a.html")[0] == 0
-    assert cli("report", model, results, "--out", tmp_path / "b.html")[0] == 0
-    assert (tmp_path / "a.html").read_bytes() == (tmp_path / "b.html").read_bytes() == run[1].read_bytes()
-    status, _, err = cli("report", results, "--threshold=0.7", "--out", tmp_path / "c.html")
-    assert status == 2 and "as it is" in err and not (tmp_path / "c.html").exists()
+def test_the_summary_counts_what_the_results_say(made, run):
+    page, good = made(run.results), [record for record in run.records if "error" not in record]
+    found, text = selections(page), visible(page)
+    for label, count in Counter(record["prediction"] for record in good).items():
+        assert f"{label} {count} {count / 39:.1%}" in text
+    assert found["bad"] == found["gap-1"] == [2] and "18 <= age <= 100 APP-002" in text and "0 refused" not in text
+    for verdict in ("flips", "independent"):
+        assert found[verdict] == [own["row"] for own in good if own["protected"]["verdict"] == verdict] != []
+    refused = [record for record in good if record["prediction"] == "refused"]
+    uses = Counter(own["text"] for record in refused for own in record.get("main", record["conditions"]))
+    [(words, count)] = uses.most_common(1)
+    assert f"{words} {count} {count / len(refused):.1%}" in text and len(found["main-1-1"]) == count
+    men = [record["prediction"] == "refused" for record in good if record["extra"]["sex"] == "Male"]
+    assert f"Male {len(men)} {1 - np.mean(men):.1%} {np.mean(men):.1%}" in text
+    links = re.findall(r'<a href="#rows\?only=([\w-]+)">(\d+)</a>', page)
+    assert len(links) > 20 and all(len(found[key]) == int(count) for key, count in links)
+
+
+def test_a_rule_links_to_the_rows_that_the_library_says_it_covers(made, run, loans, tmp_path):
+    explainer = suffice.Explainer(loans.model, loans.constraints, loans.data, labels=loans.labels)
+    seeds = loans.data.iloc[100:112]
+    explainer.why_to_file(seeds, tmp_path / "seeds.jsonl", 1)
+    book = write(tmp_path / "book.jsonl", as_book(read(tmp_path / "seeds.jsonl")))
+    found, ruled = selections(made(run.results, rulebook=book)), {2}
+    for number in range(12):
+        covered = np.flatnonzero(explainer.why(seeds.iloc[number]).covers(run.rows)).tolist()
+        assert found[f"rule-{number + 1}"] == covered
+        ruled |= set(covered)
+    assert len(ruled) > 10 and found["no-rule"] == sorted(set(range(40)) - ruled) and not found["against"]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*-file.jsonl")), ids=lambda path: path.stem)
+def test_in_every_family_a_row_meets_its_own_rule_and_none_of_another_class(made, path, tmp_path):
+    records = read(path)
+    found = selections(made(path, rulebook=write(tmp_path / "book.jsonl", as_book(records))))
+    good = [record["row"] for record in records if "error" not in record]
+    assert all(row in found[f"rule-{at}"] for at, row in enumerate(good, 1)) and not found["against"]
+
+
+def test_a_rule_holds_its_bounds_and_knows_other_values(made, run, tmp_path):
+    housing = {"feature": "housing", "text": "h", "missing": False, "values": [], "other": True}
+    bound = {"feature": "income", "text": "i", "missing": False, "low": "-inf", "high": 40_000}
+    [rule] = as_book([run.records[0] | {"conditions": [housing], "rule_bounds": [bound]}])
+    rule["run"]["features"][4]["values"] = ["owner"]
+    found = selections(made(run.results, rulebook=write(tmp_path / "book.jsonl", [rule])))
+    rows = run.rows.drop(index=2).query("housing != 'owner' and income <= 40_000").index.tolist()
+    assert found["rule-1"] == rows
+    assert found["against"] == [row for row in rows if run.records[row]["prediction"] != rule["prediction"]] != []
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"model": {"title": "Other", "sha256": None, "fingerprint": "0"}}, "of another model"),
+        ({"threshold": 0.7}, "differ in the threshold"),
+        ({"classes": ["refused", "approved"]}, "differ in the labels"),
+        ({"constraints": ["income <= 5"]}, "assumes what the results do not: income <= 5"),
+        ({"missing": False}, "no value is missing"),
+    ],
+)
+def test_a_book_that_need_not_hold_of_the_rows_is_refused(made, run, tmp_path, change, message):
+    book = as_book(run.records[:2])
+    book[0]["run"] |= change
+    with pytest.raises(SufficeError, match=message):
+        made(run.results, rulebook=write(tmp_path / "book.jsonl", book))
+
+
+def test_a_book_alone_shows_its_rules_and_no_made_up_row(made, run):
+    page = made(run.book)
+    assert all(record["rule"] in visible(page) for record in read(run.book)) and 'id="index"' not in page
+    assert "Not verified" in status(page) and "not finished" in status(made(read(run.book)[:2]))
+
+
+def test_one_rows_page_does_not_change_with_the_others(made, run, tmp_path):
+    def others_replaced(record):
+        if record["row"] == 34:
+            return record
+        own = run.records[7] | {"row": record["row"], "extra": record["extra"] | {"id": f"X{record['row']}"}}
+        return own | (
+            {"run": json.loads(json.dumps(record["run"]).replace("with family", "X"))} if "run" in record else {}
+        )
+
+    def page(records, folder, **choice):
+        (tmp_path / folder).mkdir()
+        text = made(write(tmp_path / folder / "r.jsonl", records), **choice)
+        return re.sub(r"Results, SHA-256: <code>\w+", "", text)
+
+    assert page(run.records, "a", row=34) == page(list(map(others_replaced, run.records)), "b", id="APP-034")
+    blameless, blamed = (made(run.forged, verdict=run.rejection, row=row) for row in (34, 5))
+    doubts = [unpacked(re.search(r'id="index">([^<]*)', own)[1])[0]["doubts"] for own in (blameless, blamed)]
+    assert not doubts[0] and doubts[1] and "Rejected" in status(blameless) and "Row 5" not in blameless
+
+
+def test_the_command(cli, run, tmp_path):
+    def report(*arguments):
+        out = tmp_path / f"{len(list(tmp_path.iterdir()))}.html"
+        code, _, err = cli("report", *arguments, "--out", out)
+        return code, out.read_text() if out.exists() else err
+
+    assert report(run.results) == report(run.model, run.results) and report(run.results)[0] == 0
+    assert report(run.results, "--row=34") == report(run.results, "--id=APP-034")
+    code, page = report(*run.inputs, "--id=APP-034")
+    assert code == 0 and unpacked(re.search(r'id="index">([^<]*)', page)[1])[0]["steps"] == [34]
+    code, page = report(run.results, "--verdict", run.verdict, "--rulebook", run.book)
+    assert code == 0 and "Verified on a sample" in status(page) and "rule-1" in selections(page)
+    before = len(list(tmp_path.iterdir()))
+    for arguments, message in [
+        ((run.results, "--threshold=0.7"), "as it is"),
+        ((run.results, "--row=40"), "from 0 to 39"),
+        ((run.results, "--id=Male"), "No row has 'Male' as its 'id'"),
+        ((run.results, "--id=Male", "--id-column=sex"), "14 rows have the ID"),
+        ((run.results, "--id-column=age"), "no column 'age' beside"),
+        ((run.results, "--row=1", "--id=APP-001"), "not by both"),
+        ((run.results, "--row=1", "--rulebook", run.book), "no rulebook"),
+        ((run.results, "--rulebook", run.results), "not a rulebook"),
+        ((run.results, "--rulebook-verdict", run.verdict), "needs its book"),
+        ((run.results, "--rulebook", run.book, "--rulebook-verdict", run.verdict), "of another file"),
+        ((run.book, "--row=1"), "is a rulebook"),
+        ((*run.inputs, "--verdict", run.verdict), "of a results file"),
+        ((*run.inputs, "--threshold=0.7", "--rulebook", run.book), "threshold"),
+    ]:
+        code, err = report(*arguments)
+        assert code == 2 and message in " ".join(err.split()), arguments
+    assert len(list(tmp_path.iterdir())) == before
+
+
+def test_packing_keeps_every_value_and_its_type():
+    rows = [{"a": n, "b": [True, 1, 1.0, "1", None, "\0é\ud800"][n % 6]} for n in range(66_000)]
+    rows[3]["c"], rows[5] = {"x": [1]}, {}
+    table = CodedTable()
+    for row in rows:
+        table.add(row)
+    assert repr(unpacked(pack("about", table, CodedTable()))) == repr(("about", rows, []))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["b", "a", "b", None, ""], {"b": 2, "a": 1, "(missing)": 2}),
+        ([10, 9, 9.0, 10, 10], {"9": 2, "10": 3}),
+        (list(map(str, range(100))), {f"{n} to {n + 19}": 20 for n in range(0, 100, 20)}),
+        ([0] * 90 + list(range(1, 15)), {"0": 90, "1 to 14": 14}),
+        (list("abcdefghijklmn"), dict.fromkeys("abcdefghijkl", 1) | {"(the other 2)": 2}),
+        ([None], {"(missing)": 1}),
+    ],
+)
+def test_groups_hold_each_row_once(cells, expected):
+    table = CodedTable()
+    for cell in [*cells, "of a bad row"]:
+        table.add({"x": cell})
+    found = dict(groups(*table.column("x"), among := np.arange(len(cells) + 1) < len(cells)))
+    assert [(name, rows.sum()) for name, rows in found.items()] == list(expected.items())
+    assert (sum(found.values()) == among).all()
+
+
+def test_rounding_misleads_nobody():
+    assert [share(n, 10_000) for n in (0, 1, 5_000, 9_999, 10_000)] == ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+    scores = [short_score({"value": own, "cut": 0.5})["value"] for own in (0.123456, 0.4999991, 0.5, 0.999991)]
+    assert scores == [0.123, 0.499999, 0.5, 0.99999]
+
+
+def test_the_column_of_ids():
+    columns = {"paid": ["1", "2", "3"], "branch_id": ["x", "x", "x"], "customerID": ["a", "b", "c"]}
+    assert identifier(columns, None) == "customerID" and identifier({"sex": list("mmff")}, None) is None
 
 
 class Parsed(HTMLParser):

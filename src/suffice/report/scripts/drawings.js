@@ -32,7 +32,7 @@ const pin = (share, text, kind = "") =>
 function shares(items, most) {
   return html("div", { class: "shares" }, items.map(({ name, rows, inside, own }) => [
     html("span", {}, inside && "✓"),
-    html("span", { class: own ? "own" : "" }, name, own && " (this row)"),
+    html("span", { class: own ? "own" : "" }, name, own && ": this row"),
     html("span", {}, html("i", { class: inside ? "in" : "out", style: `width:max(2px,${percent(rows / most)})` })),
     html("span", {}, counted(rows, "row")),
   ]));

@@ -106,7 +106,7 @@ function evidence(row) {
   const [proved, space] = row.proof;
   const lines = row.witnesses().map(({ of, ...changed }) => [
     data.features[of].name,
-    Object.entries(changed).map(([place, value]) => `${data.features[place].name} = ${word(value)} (was ${valueOf(place, row.at)})`).join(", "),
+    Object.entries(changed).map(([place, value]) => `${data.features[place].name} = ${value ?? "missing"} (was ${cell(data.features[place], row.at) ?? "missing"})`).join(", "),
   ]);
   return section("evidence", "Evidence",
     para("The exact rule: ", html("code", {}, ruleOf(row))),
