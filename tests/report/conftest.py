@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from reports import HOSTILE, as_book, read, write
+from reports import HOSTILE, read, write
 
 import suffice
 
@@ -29,6 +29,8 @@ def run(loans, loan_files, tmp_path_factory):
     forged = write(folder / "forged.jsonl", [*records[:5], false, *records[6:]])
     suffice.verify(model, results, sample=2, n_jobs=1).save(folder / "verdict.json")
     suffice.verify(model, forged, sample=1, n_jobs=1).save(folder / "rejection.json")
+    with pytest.raises(SystemExit, match="0"):
+        main(["rulebook", *map(str, (model, *given, inputs[-2], "--max-rules=13", "--out", folder / "book.jsonl"))])
     return SimpleNamespace(
         model=model,
         inputs=inputs,
@@ -38,7 +40,7 @@ def run(loans, loan_files, tmp_path_factory):
         verdict=folder / "verdict.json",
         forged=forged,
         rejection=folder / "rejection.json",
-        book=write(folder / "book.jsonl", as_book(records[:14])),
+        book=folder / "book.jsonl",
     )
 
 

@@ -136,7 +136,8 @@ def test_each_count_of_the_summary_lists_that_many_rows(visit, run):
     assert len(links) > 40
     for fragment, count in links:
         assert f"\n{count} of 40 rows" in go(page, fragment)
-    assert "this row meets rule 1" in go(page, "#row-0")
+    go(page, "#rows?only=rule-1")
+    assert "this row meets rule 1" in click(page, "#list a >> nth=0").inner_text("article")
 
 
 def test_the_csv_has_the_rows_found_and_text_stays_text(visit, run, cli, tmp_path):
@@ -183,16 +184,25 @@ def test_a_page_has_its_parts_in_order(visit, run, tmp_path):
     words = [{"feature": name, "text": f"words on {name}"} for name in record["features"]]
     record |= {"headline": "In one sentence.", "main": words[:1], "provisos": words[1:], "provisos_met": 0.9996}
     record["score"] = {"value": 0.50004, "cut": 0.5, "unit": "probability", "label": "refused"}
-    record["notice"] = {"reasons": [{"feature": "income", "text": "Income is too low"}], "precision": 0.93}
+    record["notice"] = {"reasons": [{"feature": "income", "text": "Income is too low"}], "warning": "Barred: age."}
+    record["notice"]["precision"] = {"value": 0.93, "over": "data", "method": "data"}
     ranges = {"income": [31500, None], "housing": {"values": ["owner", "tenant"]}, "tenure": [2, 5]}
     changes = {"income": 31500, "housing": "owner", "tenure": 2}
     record["why_not"] = record["why_not"] | {"changes": changes, "ranges": ranges, "typical": False}
     page = visit(write(tmp_path / "r.jsonl", [record | {"run": run.records[0]["run"]}]), "#row-0")
     text = page.inner_text("article")
     parts = ["In one sentence.", "this row: 0.50004", "cut: 0.5", words[0]["text"], "proviso", "Income is too low"]
-    parts += ["93.0%", "31500 or more", "owner, tenant", "2 to 5", "unlike those of the data", "Evidence"]
+    parts += [
+        "data's rows that share them, 93.0%",
+        "Barred: age.",
+        "31500 or more",
+        "owner, tenant",
+        "2 to 5",
+        "unlike those of the data",
+        "Evidence",
+    ]
     assert sorted(parts, key=text.index) == parts and words[1]["text"] not in text
-    assert words[1]["text"] in click(page, ".provisos summary").inner_text("article") and ">99.9%" in page.inner_text(
+    assert words[1]["text"] in click(page, ".provisos summary").inner_text("article") and "99.9%" in page.inner_text(
         "article"
     )
 
@@ -230,8 +240,8 @@ def test_every_sheet_has_the_hashes_and_the_date(visit, run):
     })"""
     assert set(page.evaluate(outside)) == {False}, "each row's mark must lie in its range"
     rows = sheets(page)
-    assert [sum(f"APP-01{n}(row" in sheet for sheet in rows) for n in range(10)] == [1] * 10
-    assert all(sheet.count("(row1") <= 1 for sheet in rows)
+    names = [re.findall(r"APP-01(\d)\(row", sheet) for sheet in rows if "Evidence" in sheet or "Thisrow" in sheet]
+    assert all(len(own) == 1 for own in names) and {own[0] for own in names} == set("0123456789")
     assert len(summary) > 1 and all(stamp in sheet for sheet in summary + rows for stamp in stamps)
     assert page.is_visible("#list")
 

@@ -1,6 +1,7 @@
 """What the report's file holds, and results in a notebook. in_browser.py tests the page as it is used."""
 
 import base64
+import copy
 import json
 import re
 from collections import Counter
@@ -65,6 +66,15 @@ def test_it_says_what_was_cut_short(made, loans, tmp_path):
     assert "with gaps: 3 rows cut short" in status(page) and visible(page).count("3 Cut short: ") == 2
 
 
+def test_it_counts_the_notices_that_hide_what_decides(made, run):
+    records = copy.deepcopy(run.records[3:6])
+    for record, needed in zip(records, (False, True, None), strict=True):
+        record["notice"] = {"reasons": [], "precision": None, "barred_needed": needed}
+    records[0]["run"] = run.records[0]["run"] | {"options": run.records[0]["run"]["options"] | {"notice": {"k": 4}}}
+    page = made(records)
+    assert selections(page)["barred"] == [4] and "1 can flip on a column barred" in visible(page)
+
+
 def test_the_summary_counts_what_the_results_say(made, run):
     page, good = made(run.results), [record for record in run.records if "error" not in record]
     found, text = selections(page), visible(page)
@@ -83,17 +93,13 @@ def test_the_summary_counts_what_the_results_say(made, run):
     assert len(links) > 20 and all(len(found[key]) == int(count) for key, count in links)
 
 
-def test_a_rule_links_to_the_rows_that_the_library_says_it_covers(made, run, loans, tmp_path):
-    explainer = suffice.Explainer(loans.model, loans.constraints, loans.data, labels=loans.labels)
-    seeds = loans.data.iloc[100:112]
-    explainer.why_to_file(seeds, tmp_path / "seeds.jsonl", 1)
-    book = write(tmp_path / "book.jsonl", as_book(read(tmp_path / "seeds.jsonl")))
-    found, ruled = selections(made(run.results, rulebook=book)), {2}
-    for number in range(12):
-        covered = np.flatnonzero(explainer.why(seeds.iloc[number]).covers(run.rows)).tolist()
-        assert found[f"rule-{number + 1}"] == covered
-        ruled |= set(covered)
-    assert len(ruled) > 10 and found["no-rule"] == sorted(set(range(40)) - ruled) and not found["against"]
+def test_a_rule_links_to_the_rows_that_the_library_says_it_covers(made, run):
+    book, found = suffice.Rulebook.load(run.book), selections(made(run.results, rulebook=run.book))
+    first = book.match(run.rows)
+    for number, rule in enumerate(book.rules):
+        assert found[f"rule-{number + 1}"] == np.flatnonzero(rule.covers(run.rows)).tolist()
+    assert (first >= 0).sum() > 20 and not found["against"]
+    assert found["no-rule"] == [row for row in np.flatnonzero(first < 0) if row != 2] != []
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*-file.jsonl")), ids=lambda path: path.stem)
@@ -135,6 +141,10 @@ def test_a_book_that_need_not_hold_of_the_rows_is_refused(made, run, tmp_path, c
 def test_a_book_alone_shows_its_rules_and_no_made_up_row(made, run):
     page = made(run.book)
     assert all(record["rule"] in visible(page) for record in read(run.book)) and 'id="index"' not in page
+    first, *rest = read(run.book)
+    assert f"{first['support']:,} {first['support'] // 2 / 10:.1f}% {first['adds']:,}" in visible(page)
+    first["run"]["rulebook"]["stopped"] = "time ran out"
+    assert "ended early, as time ran out" in status(made([first, *rest]))
     assert "Not verified" in status(page) and "not finished" in status(made(read(run.book)[:2]))
 
 
@@ -222,6 +232,7 @@ def test_groups_hold_each_row_once(cells, expected):
 
 def test_rounding_misleads_nobody():
     assert [share(n, 10_000) for n in (0, 1, 5_000, 9_999, 10_000)] == ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+    assert [share(n, 2_000, down=True) for n in (155, 580, 1_999)] == ["7.7%", "29.0%", "99.9%"]
     scores = [short_score({"value": own, "cut": 0.5})["value"] for own in (0.123456, 0.4999991, 0.5, 0.999991)]
     assert scores == [0.123, 0.499999, 0.5, 0.99999]
 
@@ -246,7 +257,7 @@ class Parsed(HTMLParser):
 
 def test_results_display_as_html_in_which_users_text_stays_text(hostile):
     explainer, rows = hostile
-    reason = explainer.why(rows.iloc[0])
+    reason = explainer.why(rows.iloc[0], kind="pcpi")
     for result in (reason, explainer.check(rows.iloc[0], ["x"]), explainer.why_many(rows, 1)):
         shown = Parsed(result._repr_html_())
         assert HOSTILE in shown.text and not shown.tags & {"img", "script"}
@@ -257,7 +268,7 @@ def test_results_display_as_html_in_which_users_text_stays_text(hostile):
 def test_plots_draw_the_ranges_and_the_shares(loans, hostile):
     pytest.importorskip("matplotlib").use("agg")
     explainer = suffice.Explainer(loans.model, loans.constraints, loans.data)
-    reason = explainer.why(loans.data.iloc[34])
+    reason = explainer.why(loans.data.iloc[34], kind="pcpi")
     for data in (None, loans.data):
         figure = reason.plot(data)
         assert [ax.get_title("left").split("   ")[0] for ax in figure.axes] == list(map(str, reason.conditions))

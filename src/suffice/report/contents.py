@@ -62,6 +62,7 @@ class Contents:
         self._identifier = id_column if alone else identifier(texts, id_column)
         self._ids = [] if self._identifier is None else texts[self._identifier]
         self.classes = [self._table.where("label", label.__eq__) for label in range(len(run["classes"]))]
+        self.labels = [label for label, rows in enumerate(self.classes) if rows.any()]
         self.explained = self._table.where("label", lambda _: True)
         self.bad = self._select("bad", "Findings", "Bad rows", ~self.explained)
         self.cut = self._select("cut", "Findings", "Cut short", self._table.where("cut", bool))
@@ -78,6 +79,8 @@ class Contents:
             notes += [("main", (label, own["text"])) for own in main] + [("feature", own["feature"]) for own in main]
             if "protected" in record:
                 notes.append(("verdict", record["protected"]["verdict"]))
+            if (record.get("notice") or {}).get("barred_needed"):
+                notes.append(("notice", "barred"))
         for kind, what in notes:
             self._noted[kind][what].append(self._table.length)
         self._numbers.append(record["row"])
@@ -135,8 +138,13 @@ class Contents:
         rows = self._noted["verdict"]
         return {key: self._select(key, "Protected columns", f"Protected: {key}", rows[key]) for key in VERDICTS}
 
+    def barred(self) -> Selection:
+        return self._select(
+            "barred", "Findings", "The notice leaves out a column that decides", self._noted["notice"]["barred"]
+        )
+
     def groups(self, name: str) -> list[tuple[str, Selection]]:
-        """None for a name that is no column of the rows."""
+        """Empty for a name that is no column of the rows."""
         if name not in self._keys:
             return []
         key = self._keys[name]

@@ -22,7 +22,7 @@ def in_words(record: Record) -> tuple[list[Record], list[Record]]:
 
 
 class Details:
-    """With `alone`, they leave out the lists of categories, which only drawings over the table need."""
+    """With `alone`, they leave out the exact fields of conditions, which only drawings over the table need."""
 
     def __init__(self, names: Sequence[str], alone: bool) -> None:
         self._places, self._alone = {name: at for at, name in enumerate(names)}, alone
@@ -66,16 +66,17 @@ class Details:
         if record.get("score"):
             fields["score"] = short_score(record["score"])
         if record.get("support") is not None and "headline" not in fields:  # which would say it
-            fields["support"] = [record["support"], share(record["coverage"])]
+            fields["support"] = [record["support"], share(record["coverage"], down=True)]
         if record.get("provisos_met") is not None:
-            fields["provisosMet"] = share(record["provisos_met"])
+            fields["provisosMet"] = share(record["provisos_met"], down=True)
         if "model_reason" in record:
             fields["own"] = [list(record["unread"]), record["model_reason"]["rule"]]
         return fields
 
     def _exact(self, condition: Record) -> Record:
-        left_out = ("feature", "values") if self._alone else ("feature",)
-        return {key: value for key, value in condition.items() if key not in left_out}
+        return {
+            key: value for key, value in condition.items() if key == "text" or not (self._alone or key == "feature")
+        }
 
     def _evidence(self, record: Record) -> Record:
         values, witnesses = record["values"], record.get("witnesses", {})
@@ -87,10 +88,8 @@ class Details:
     def _further(self, record: Record) -> Record:
         fields: Record = {}
         if notice := record.get("notice"):
-            precision = notice.get("precision")
-            precision = precision.get("value") if isinstance(precision, dict) else precision
             fields["notice"] = [own["text"] for own in notice["reasons"]]
-            fields["precision"] = None if precision is None else share(precision)
+            fields["noticeNotes"] = [_precision(notice), notice.get("warning")]
         if change := record.get("why_not"):
             ranges = change.get("ranges") or {}
             changes = (change["changes"] or {}).items()
@@ -102,3 +101,17 @@ class Details:
         if protection := record.get("protected"):
             fields["protected"] = [protection["verdict"], protection["proved"]]
         return fields
+
+
+def _precision(notice: Record) -> str:
+    """How far the reasons of a notice go alone."""
+    if notice.get("sufficient") and not notice.get("rule_bounds"):
+        return "It is proved that these alone force the decision."
+    found = notice.get("precision")
+    found = found if isinstance(found, dict) else {"value": found}
+    words = "Alone they need not force the decision."
+    if found.get("value") is None:
+        return words
+    over = {"data": "the data's rows", "feasible": "the possible rows"}.get(found.get("over", ""), "the rows counted")
+    about = "about " * (found.get("method") in ("sampling", "approximate counting"))
+    return f"{words} Of {over} that share them, {about}{share(found['value'], down=True)} get it."

@@ -1,15 +1,19 @@
 """Numbers for the page, rounded so that none passes for what it is not."""
 
+import math
+
 from suffice.runs.records import Record
 
 _DIGITS, _CUT_DIGITS = 3, 6
 
 
-def share(part: float, whole: float = 1) -> str:
-    """A percentage that reads as none or all only if it is."""
+def share(part: float, whole: float = 1, down: bool = False) -> str:
+    """A percentage that reads as none or all only if it is. What a rule covers rounds `down`, as results print it."""
     ratio = part / (whole or 1)
     if 0 < ratio < 0.001:
         return "<0.1%"
+    if down:
+        return f"{math.floor(round(ratio * 1000, 6)) / 10:.1f}%"
     return ">99.9%" if 0.999 < ratio < 1 else f"{ratio:.1%}"
 
 

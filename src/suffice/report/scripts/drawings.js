@@ -80,22 +80,10 @@ function histogram(items, conditions, value) {
   ];
 }
 
-// With no other rows to draw, a number is shown against the ends of its range.
-function numberLine(conditions, value) {
-  const range = conditions.every((own) => "low" in own) && span(conditions);
-  const ends = range ? range.filter((end) => Math.abs(end) < 1e30) : [];
-  if (!ends.length || typeof value !== "number") return null;
-  const least = Math.min(value, ...ends), width = Math.max(value, ...ends) - least;
-  if (width <= 1e-6 * Math.abs(value) || !width) return null;
-  const x = (number) => 0.2 + (0.6 * (number - least)) / width;
-  const plot = html("div", { class: "plot flat" }, band(x(range[0]), x(range[1])), mark(x(value)));
-  return drawing(`${value} lies in the range`, pin(x(value), `this row: ${value}`, "own"), plot);
-}
-
 // The drawing of one feature's conditions, and how many of the table's rows meet them.
 function conditionDrawing({ feature, exact, bounds }, value) {
   const conditions = [...exact, ...bounds];
-  if (data.alone || !conditions.length) return [conditions.length > 0 && numberLine(conditions, value)];
+  if (data.alone || !conditions.length) return [];
   const items = tally(feature).map(([own, rows]) => ({
     value: own, name: word(own), rows, own: own === value, inside: conditions.every((condition) => meets(condition, feature, own)),
   }));

@@ -38,34 +38,30 @@ function warnings(row) {
 
 function condition(row, part, role) {
   const value = cell(part.feature, row.at), [picture, words] = conditionDrawing(part, value);
-  const text = html("div", {},
-    html("p", { class: "words" }, part[role].join(" and ")),
-    para("This row: ", html("span", { class: "own" }, word(value))),
-    words && html("p", { class: "quiet key" }, words));
-  return html("div", { class: "condition" }, text, picture);
+  const text = [html("p", { class: "words" }, part[role].join(" and ")), para("This row: ", html("span", { class: "own" }, word(value)))];
+  return html("div", { class: "condition" }, picture ? [html("div", {}, text, html("p", { class: "quiet key" }, words)), picture] : text);
 }
 
 function reason(row) {
+  if (!row.parts.length) return null;
   const main = row.order?.map((place) => row.parts.find((own) => own.place === place)) ?? row.parts.filter((own) => own.main.length);
   const provisos = row.parts.filter((own) => own.provisos.length);
-  const drawn = main.map((part) => condition(row, part, "main"));
-  const key = data.alone ? "Blue is the range that meets the condition." : "Bars count this table's rows. Blue ones meet the condition.";
   const folded = provisos.length > 0 && html("details", { class: "provisos" },
-    html("summary", {}, `${counted(provisos.length, "proviso")}: further conditions that this row meets, and that the proof needs`),
+    html("summary", {}, `${counted(provisos.length, "proviso")}: what else the proof needs, and this row meets`),
     row.provisosMet && para(`Of the data's rows that meet the main conditions, ${row.provisosMet} also meet these.`),
     provisos.map((part) => condition(row, part, "provisos")));
   const support = row.support && para(`The whole reason is met by ${counted(row.support[0], "row")} of the data (${row.support[1]}).`);
-  if (!row.parts.length) return null;
   return section("reason", provisos.length ? "Main conditions" : "Conditions",
-    drawn, drawn.some((own) => own.querySelector(".drawing")) && html("p", { class: "quiet key" }, key),
+    main.map((part) => condition(row, part, "main")),
+    !data.alone && html("p", { class: "quiet key" }, "Bars count this table's rows. Blue ones meet the condition."),
     folded, support, row.aside && quiet(row.aside));
 }
 
 function notice(row) {
   if (!row.notice) return null;
-  const precision = row.precision && ` Of the rows that share them, ${row.precision} get this decision.`;
-  return section("notice", "Notice: the principal reasons", bullets("ol", row.notice),
-    quiet("These are the most telling, for a letter. Alone they need not force the decision.", precision));
+  const [precision, warning] = row.noticeNotes;
+  return section("notice", "Notice: the reasons to give in a letter",
+    row.notice.length ? bullets("ol", row.notice) : para("None can be listed."), quiet(precision), warning && state("warn", warning));
 }
 
 function rangeWords(range) {
