@@ -3,6 +3,7 @@
 import base64
 import copy
 import json
+import random
 import re
 from collections import Counter
 from html.parser import HTMLParser
@@ -199,6 +200,25 @@ def test_the_command(cli, run, tmp_path):
         code, err = report(*arguments)
         assert code == 2 and message in " ".join(err.split()), arguments
     assert len(list(tmp_path.iterdir())) == before
+
+
+def test_a_damaged_file_gets_a_report_or_one_message(run, tmp_path):
+    rng, refused = random.Random(0), 0
+    for attempt in range(40):
+        given = {"results": copy.deepcopy(run.records[:3]), "rulebook": read(run.book)[:2]}
+        holder = given[rng.choice(list(given))]
+        while True:
+            key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+            if not (holder[key] and isinstance(holder[key], dict | list)) or rng.random() < 0.15:
+                break
+            holder = holder[key]
+        holder[key] = rng.choice([None, "x", -1, 10**400, [], {}, [[]], True])
+        paths = {name: write(tmp_path / f"{name}.jsonl", records) for name, records in given.items()}
+        try:
+            write_report(path=tmp_path / f"{attempt}.html", **paths)
+        except SufficeError:
+            refused += 1
+    assert 0 < refused == 40 - len(list(tmp_path.glob("*.html"))) < 40
 
 
 def test_packing_keeps_every_value_and_its_type():

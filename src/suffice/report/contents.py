@@ -28,7 +28,7 @@ _NAMED = 5  # rows named for each finding
 
 
 @dataclass(frozen=True)
-class Selection:
+class CountedRows:
     """Rows that the summary counts. Its link lists those very rows."""
 
     key: str
@@ -54,7 +54,7 @@ class Contents:
         self._table, self._details = CodedTable(), Details(self._features, alone)
         self._noted: dict[str, dict[Any, array[int]]] = defaultdict(lambda: defaultdict(lambda: array("I")))
         self._numbers: list[int] = []
-        self._selections: dict[str, Selection] = {}
+        self._selections: dict[str, CountedRows] = {}
         for record in records:
             self._add(record)
         self.blocks = self._details.blocks()
@@ -91,25 +91,25 @@ class Contents:
         values, codes = self._table.column(self._keys[name])
         return [values[code - 1] for code in codes.tolist()]
 
-    def _select(self, key: str, topic: str, title: str, rows: "Mask | array[int]") -> Selection:
+    def _select(self, key: str, topic: str, title: str, rows: "Mask | array[int]") -> CountedRows:
         mask = np.zeros(self._table.length, dtype=bool)
         mask[np.asarray(rows)] = True
-        self._selections[key] = Selection(key, topic, title, mask)
+        self._selections[key] = CountedRows(key, topic, title, mask)
         return self._selections[key]
 
     def _commonest(self, kind: str) -> list[tuple[Any, "array[int]"]]:
         return sorted(self._noted[kind].items(), key=lambda item: -len(item[1]))
 
-    def named(self, selection: Selection) -> list[tuple[int, str]]:
+    def named(self, selection: CountedRows) -> list[tuple[int, str]]:
         """The first few rows, each with its number and what to call it."""
         places = np.flatnonzero(selection.mask)[:_NAMED].tolist()
         return [(self._numbers[at], (self._ids and self._ids[at]) or f"row {self._numbers[at]}") for at in places]
 
-    def gaps(self) -> list[Selection]:
+    def gaps(self) -> list[CountedRows]:
         found = enumerate(self._commonest("gap"), 1)
         return [self._select(f"gap-{at}", "Findings", words, rows) for at, (words, rows) in found]
 
-    def doubts(self, verdict: Record) -> list[Selection]:
+    def doubts(self, verdict: Record) -> list[CountedRows]:
         """The rows at which `verify` found a false claim, and those at which it could not decide."""
         titles = {"faults": "Rejected by verify: a claim is false", "undecided": "Left undecided by verify"}
         numbers = {key: [own["row"] for own in verdict[key] if own["row"] is not None] for key in titles}
@@ -118,32 +118,32 @@ class Contents:
             self._select(f"verify-{key}", "Findings", titles[key], masks[key]) for key in titles if masks[key].any()
         ]
 
-    def features(self) -> list[tuple[str, Selection]]:
+    def features(self) -> list[tuple[str, CountedRows]]:
         """Each feature that some main condition names, commonest first."""
         return [
             (name, self._select(f"feature-{self._keys[name]}", "Main conditions", f"A main condition on {name}", rows))
             for name, rows in self._commonest("feature")
         ]
 
-    def main_conditions(self) -> dict[int, list[tuple[str, Selection]]]:
+    def main_conditions(self) -> dict[int, list[tuple[str, CountedRows]]]:
         """For each class, the commonest."""
-        found: dict[int, list[tuple[str, Selection]]] = defaultdict(list)
+        found: dict[int, list[tuple[str, CountedRows]]] = defaultdict(list)
         for (label, text), rows in self._commonest("main"):
             if len(own := found[label]) < _COMMONEST:
                 title = f"{self._run['classes'][label]}, with the main condition: {text}"
                 own.append((text, self._select(f"main-{label}-{len(own) + 1}", "Main conditions", title, rows)))
         return dict(sorted(found.items()))
 
-    def verdicts(self) -> dict[str, Selection]:
+    def verdicts(self) -> dict[str, CountedRows]:
         rows = self._noted["verdict"]
         return {key: self._select(key, "Protected columns", f"Protected: {key}", rows[key]) for key in VERDICTS}
 
-    def barred(self) -> Selection:
+    def barred(self) -> CountedRows:
         return self._select(
             "barred", "Findings", "The notice leaves out a column that decides", self._noted["notice"]["barred"]
         )
 
-    def groups(self, name: str) -> list[tuple[str, Selection]]:
+    def groups(self, name: str) -> list[tuple[str, CountedRows]]:
         """Empty for a name that is no column of the rows."""
         if name not in self._keys:
             return []
@@ -153,7 +153,7 @@ class Contents:
             for at, (title, rows) in enumerate(groups(*self._table.column(key), self.explained), 1)
         ]
 
-    def ruled(self, book: ShownBook) -> tuple[list[Selection], Selection, Selection]:
+    def ruled(self, book: ShownBook) -> tuple[list[CountedRows], CountedRows, CountedRows]:
         """The rows that meet each rule, those that meet none, and those that have another class than their rule."""
         each, unruled, against = [], self.explained.copy(), np.zeros_like(self.explained)
         for rule in book.rules:

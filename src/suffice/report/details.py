@@ -64,7 +64,7 @@ class Details:
         fields |= {key: record[key] for key in ("headline", "aside") if record.get(key)}
         fields["proof"] = [record["proved"], record["space"]]
         if record.get("score"):
-            fields["score"] = short_score(record["score"])
+            fields["score"] = _score(record["score"])
         if record.get("support") is not None and "headline" not in fields:  # which would say it
             fields["support"] = [record["support"], share(record["coverage"], down=True)]
         if record.get("provisos_met") is not None:
@@ -97,10 +97,18 @@ class Details:
             limits = list(change["claims"][0]["scope"]["limits"])
             fields["change"] = [str(change["outcome"]), change["proved"], limits, change.get("typical", True)]
             if change.get("score"):
-                fields["changedScore"] = short_score(change["score"])
+                fields["changedScore"] = _score(change["score"])
         if protection := record.get("protected"):
             fields["protected"] = [protection["verdict"], protection["proved"]]
         return fields
+
+
+def _score(score: Record) -> Record:
+    name = unit = score["unit"]
+    if (label := score.get("label")) is not None:
+        name += f" {'of' if unit == 'probability' else 'for'} {'class ' * (not isinstance(label, str))}{label}"
+    own = short_score(score)
+    return {"name": name, "unit": unit, "value": own["value"], "cut": own.get("cut")}
 
 
 def _precision(notice: Record) -> str:

@@ -15,13 +15,18 @@ _SAME = {"threshold": "threshold", "bands": "bands", "missing_value": "number fo
 
 class ShownBook:
     def __init__(self, run: Record, records: Iterable[Record]) -> None:
-        self.run, self.summary, self.facts = run, Summary(), run["rulebook"]
+        self.run, self.summary, about = run, Summary(), run["rulebook"]
+        self.rows, self.decided, self.stopped = int(about["rows"]), int(about["decided"]), about["stopped"]
+        self.classes = [
+            (run["classes"].index(own["label"]), int(own["rows"]), int(own["decided"])) for own in about["classes"]
+        ]
         self.rules = [self._rule(record) for record in counting(run, records, self.summary)]
         self._listed = {own["name"]: set(own.get("values", ())) for own in run["features"]}
 
     def _rule(self, record: Record) -> Record:
         main, provisos = in_words(record)
-        return {key: record.get(key) for key in ("support", "coverage", "adds", "provisos_met", "aside")} | {
+        figures = {"support": int, "adds": int, "coverage": float, "provisos_met": float, "aside": str}
+        return {key: None if record.get(key) is None else kind(record[key]) for key, kind in figures.items()} | {
             "number": record["row"] + 1,
             "label": self.run["classes"].index(record["prediction"]),
             "main": [own["text"] for own in main],

@@ -17,14 +17,9 @@ function headline(row) {
   return `${lead}, because ${texts.length > MOST_IN_HEADLINE ? `this row meets the ${texts.length} conditions below` : texts.join(" and ")}.`;
 }
 
-function scoreName({ unit, label }) {
-  const name = typeof label === "string" ? label : `class ${label}`;
-  return `model's ${unit}${label === null || label === undefined ? "" : ` ${unit === "probability" ? "of" : "for"} ${name}`}`;
-}
-
 function score(own) {
   const meaning = data.contest ? "The class with the highest is the decision." : "The decision changes at the cut.";
-  const text = html("div", {}, html("p", { class: "words" }, `The ${scoreName(own)}`), html("p", { class: "quiet key" }, meaning));
+  const text = html("div", {}, html("p", { class: "words" }, `The model's ${own.name}`), html("p", { class: "quiet key" }, meaning));
   return html("div", { class: "condition score" }, text, scoreDrawing(own));
 }
 
@@ -79,7 +74,7 @@ function changes(row) {
     [data.features[place].name, valueOf(place, row.at), word(value), ...(ranged ? [rangeWords(range)] : [])]);
   const found = lines.length > 0 && [
     para(lines.length > 1 ? "With all of these changes" : "With this change", " and no other, the decision is ", html("b", {}, outcome), ". ",
-      row.changedScore && `The ${scoreName(row.changedScore)} is then ${row.changedScore.value}.`),
+      row.changedScore && `The model's ${row.changedScore.name} is then ${row.changedScore.value}.`),
     html("table", {}, table(["Column", "Now", "Changed to", ...(ranged ? ["Values that would do"] : [])], lines)),
     typical === false && state("warn", "Only values unlike those of the data would do."),
   ];
