@@ -27,8 +27,9 @@ class Uncertified(Exception):
 
 
 def certifiable(model: Model) -> bool:
+    """The checker's allowance for rounding knows nothing of a projection, whose terms may cancel."""
     score = model.score
-    return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1)
+    return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1 and not model.gains)
 
 
 def _plain(numbers: Any) -> Any:

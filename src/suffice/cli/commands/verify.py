@@ -52,9 +52,9 @@ def verify(
             rows=table, sample=sample, seed=seed, time_limit=time_limit, n_jobs=jobs, allow_pickle=allow_pickle,
             save_proofs=save_proofs,
         )  # fmt: skip
-    print(json.dumps(found.to_dict(), ensure_ascii=False) if as_json else found)
     if save_verdict is not None:
         found.save(save_verdict)
+    print(json.dumps(found.to_dict(), ensure_ascii=False) if as_json else found)
     if not found:
         raise Exit(1)
 
