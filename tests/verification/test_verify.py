@@ -41,6 +41,8 @@ def respell(record):
     record["features"] = [condition["feature"] for condition in record["conditions"]]
     texts = " and ".join(condition["text"] for condition in record["conditions"]) or "true"
     record["rule"] = f"{texts} -> {record['prediction']}"
+    for part in {"main", "provisos"} & record.keys():
+        record[part] = [own for own in record[part] if own["feature"] in record["features"]]
     record["witnesses"] = {name: row for name, row in record["witnesses"].items() if name in record["features"]}
     if not record["conditions"]:
         record["proved"] = "Proved: no condition is needed, as every row of the space gets it."

@@ -31,12 +31,21 @@ def shown(value: Any) -> str:
     return "missing" if value is None else quote_value(value)
 
 
+class Plain(NamedTuple):
+    """A condition in plain words. Its statement speaks only of values that are present and known."""
+
+    statement: Statement | None
+    missing: bool
+    unknown: bool
+
+
 @dataclass(frozen=True)
 class StatedCondition:
-    """A condition, which is stated twice: by its exact fields, and as printed."""
+    """A condition, which is stated by its exact fields, as printed, and perhaps in plain words."""
 
     fields: Record
     listed: Sequence[Any]  # the values that are not "other"
+    plain: Plain | None = None
 
     @property
     def printed(self) -> Statement:
@@ -44,7 +53,7 @@ class StatedCondition:
 
     @property
     def statements(self) -> list[Statement]:
-        return [self.printed]
+        return [self.printed, *([self.plain.statement] if self.plain and self.plain.statement else [])]
 
     @property
     def marks(self) -> list[float]:
@@ -64,7 +73,16 @@ class StatedCondition:
         return holds(self.printed, {self.fields["feature"]: value})
 
     def either(self, value: Any) -> bool:
-        return self.exactly(value) or self.as_printed(value)
+        return self.exactly(value) or self.as_printed(value) or self._in_words(value)
+
+    def _in_words(self, value: Any) -> bool:
+        if self.plain is None:
+            return False
+        if value is None:
+            return self.plain.missing
+        if "values" in self.fields and value not in self.listed:
+            return self.plain.unknown
+        return self.plain.statement is not None and holds(self.plain.statement, {self.fields["feature"]: value})
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from suffice.verification.conditions import (
 )
 from suffice.verification.domains import Domains, Values
 from suffice.verification.statement import Restatement, Uncertified, certifiable
+from suffice.verification.wording import worded
 
 _OPEN = 1e30  # an end beyond this is only the limit of what a float or a library holds
 _UNTIED = ("waxp", "axp")  # the kinds that use no constraint between columns
@@ -106,7 +107,7 @@ class Verifier:
                 and conjuncts(parse_condition(f"{text} and {text}")) != conjuncts(parse_condition(f"({text})")) * 2
             ):
                 raise Untrue(f"the condition {text!r} means something else inside its rule")
-        return found
+        return worded(reason, found)
 
     def predict(self, rows: Sequence[Values]) -> list[int]:
         return self._domains[0].predict(rows)

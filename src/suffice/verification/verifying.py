@@ -255,7 +255,7 @@ def _beyond(record: Record) -> Iterator[str]:
     if record.get("support") is not None or record.get("coverage") is not None:
         yield "the support and the coverage, which count rows of the data"
     if "headline" in record:
-        yield "each result's headline and score, and the wording of its main conditions and provisos"
+        yield "the figures in each result's headline, and which of its conditions are main"
     if record.get("smallest"):
         yield "that no reason is smaller"
 
