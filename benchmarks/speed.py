@@ -3,7 +3,7 @@
     python -m benchmarks.speed [boosted] [adult] [large] [default] [growth] [--rows N]
 
 Times are processor time through the public API, with rows as NumPy arrays on both sides and loading
-left out. Quick runs are repeated and the fastest is kept, for both tools.
+left out. Each row is asked once, of each tool, with no warming up.
 """
 
 import argparse
@@ -28,19 +28,15 @@ DECIDED_BY_ONE_FEATURE = ("promoters", "threeOf9")
 BASELINE_SECONDS = 5.0  # of processor time, for each row
 
 
-def timed(work: Callable[[], Any], seconds: float = 0.0) -> tuple[float, Any]:
-    """The least processor time of some runs that together take at least `seconds`, and the result."""
-    times: list[float] = []
-    while not times or sum(times) < seconds:
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
 
 
 def each(ask: Callable[[Any], Any], rows: Sequence[Any]) -> tuple[list[float], list[Any]]:
     """The time and the answer for each row."""
-    pairs = [timed(partial(ask, row), 0.01) for row in rows]
+    pairs = [timed(partial(ask, row)) for row in rows]
     return [seconds for seconds, _ in pairs], [answer for _, answer in pairs]
 
 
@@ -139,7 +135,7 @@ def default(count: int) -> None:
     rows = frame[:count].to_dict("records")
     plain = mean(each(plain_axp(explainer), rows)[0])
     narrow = mean(each(partial(explainer.why, widen=False), rows)[0])
-    times, reasons = each(explainer.why, rows)
+    times, reasons = each(partial(explainer.why, kind="pcpi"), rows)
     # No way of widening can cost less than one proof of the box that it ends with.
     proof = mean(each(lambda reason: reason._prover.instance.question().counterexample(reason._prover.box), reasons)[0])
     print("\n| Call | Mean, ms | Times a plain AXp |\n|---|---|---|")
