@@ -47,6 +47,7 @@ def piped(last: Any) -> Any:
 MODELS: dict[str, Callable[[], Any]] = {
     "xgboost": lambda: XGBClassifier(enable_categorical=True),
     "xgboost3": lambda: XGBClassifier(enable_categorical=True, max_depth=3),
+    "gentle3": lambda: XGBClassifier(enable_categorical=True, max_depth=3, learning_rate=0.1),
     "lightgbm": lambda: LGBMClassifier(verbose=-1),
     "catboost": lambda: piped(CatBoostClassifier(iterations=200, verbose=False, allow_writing_files=False)),
     "forest": lambda: piped(RandomForestClassifier(max_depth=6, random_state=0)),
@@ -55,6 +56,7 @@ MODELS: dict[str, Callable[[], Any]] = {
 }
 CASES = (
     "adult:xgboost adult:lightgbm cancer:xgboost taiwan:xgboost3 taiwan:xgboost german:xgboost3 german:xgboost "
+    "taiwan:gentle3 german:gentle3 "
     "telco:xgboost telco:lightgbm bank:xgboost adult:forest bank:catboost telco:logistic adult:network wine:xgboost"
 )
 
@@ -119,7 +121,7 @@ def rulebook(explainer: suffice.Explainer, test: pd.DataFrame, rules: int) -> st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES.split(), help="each as table:model")
-    parser.add_argument("--rows", type=int, default=40)
+    parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--seed", type=int, default=2027, help="of the split")
     parser.add_argument("--rules", type=int, default=50, help="in Adult's rulebook; 0 for none")
     parser.add_argument("--no-anchor", action="store_true")

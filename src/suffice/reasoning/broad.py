@@ -15,7 +15,7 @@ from suffice.errors import Undecided, Unrepresentable
 from suffice.oracles.contract import find_clear
 from suffice.oracles.question import Question
 from suffice.reasoning.knapsack import pack
-from suffice.reasoning.levels import Flags, Levels, inside
+from suffice.reasoning.levels import Flags, Levels, Remainder, inside
 from suffice.reasoning.pool import PRICE, Opponents, costs
 from suffice.reasoning.tidying import tidy
 from suffice.reasoning.widening import widen
@@ -29,7 +29,7 @@ _FREE = 6  # conditions that have no price
 _ROUNDS, _WORK = 4, 3_000  # a search starts again, and tries for small gains, until its oracle has taken these steps
 _QUERY = 30  # the steps that a query counts for, where the oracle counts none
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
-_REGROWTH = 80  # queries for giving back
+_REGROWTH, _TOIL = 80, 13_000  # queries for giving back, and steps in all, or else half as many again as came before
 _GAIN = 0.003  # the share of all the rows that a query for that must promise,
 _LEAST, _MOST = 0.01, 0.15  # kept between these shares of the box's own
 _SMALL, _NODES = 48, 3_000  # levels up to which the best box is sought, and the branches spent on that
@@ -120,8 +120,12 @@ class _Broadening:
         return witnesses
 
     @property
+    def _work(self) -> int:
+        return getattr(self._question.search, "steps", _QUERY * self._queries)
+
+    @property
     def _cheap(self) -> bool:
-        return bool(getattr(self._question.search, "steps", _QUERY * self._queries) < _WORK)
+        return self._work < _WORK
 
     def _worth(self, box: Flags) -> float:
         return math.log(len(inside(box, self._rows)) + 0.5) - PRICE * max(int(self._levels.held(box).sum()), _FREE)
@@ -137,7 +141,7 @@ class _Broadening:
 
     def _descend(self, box: Flags) -> bool:
         """Cuts a box until it is proved. False if not even the row's own values are clear of the rounding."""
-        levels, rows, start = self._levels, inside(box, self._rows), self._queries
+        levels, rows, start = self._levels, Remainder(self._levels, box, self._rows), self._queries
         while (point := self._find(levels.spans(box))) is not None:
             weights = costs(levels, box, rows)
             place = self._pool.learn(point, weights) if point else range(len(box))
@@ -148,12 +152,12 @@ class _Broadening:
                 return False
             for level in options[: 1 + (self._queries - start) // _STRIDE]:
                 levels.cut(box, level)
-                rows = rows[box[rows[:, levels.owner[level]]]]
+                rows.follow(level)
         return True
 
     def _regrow(self, box: Flags) -> None:
         """Gives back what gains rows or drops a condition. Only the slab that is added is searched."""
-        levels, end = self._levels, self._queries + _REGROWTH
+        levels, end, allowed = self._levels, self._queries + _REGROWTH, max(_TOIL, 1.5 * self._work)
         share = (len(inside(box, self._rows)) + 0.5) / (len(self._rows) + 0.5)
         least = 0 if self._cheap else min(max(_GAIN / share, _LEAST), _MOST)
         for position, wide in self._pool.offers(box, self._rows, least):
@@ -164,7 +168,7 @@ class _Broadening:
                 if (point := self._find(spans)) is not None:
                     break
                 box |= slab
-            if point == () or self._queries >= end:
+            if point == () or self._queries >= end or self._work >= allowed:
                 return
             if point is not None:
                 self._pool.learn(point, first=position)

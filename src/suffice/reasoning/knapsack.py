@@ -5,7 +5,7 @@ import numpy as np
 from suffice.oracles.networks import NetworkOracle
 from suffice.oracles.question import Question
 from suffice.reasoning.levels import Flags, Levels, Places, inside
-from suffice.reasoning.pool import costs
+from suffice.reasoning.pool import opening
 from suffice.space import Number
 from suffice.space.features import Floats
 
@@ -30,7 +30,7 @@ def pack(question: Question, oracle: NetworkOracle, levels: Levels, box: Flags, 
             lost = np.bincount(rows.ravel(), minlength=len(owner))[order].cumsum()
             lost -= np.concatenate([[0], lost])[starts][owner]
             after = np.maximum(np.append(gain[order][1:], 0), 0) * np.append(owner[1:] == owner[:-1], False)
-            price = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - lost)) + costs(levels, box, rows[:0])
+            price = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - lost)) + opening(levels, box)
             end = int((np.minimum(best[owner] - after, excess + 1e-9) * (gain[order] > 0) / price).argmax())
             for level in order[starts[owner[end]] : end + 1].tolist():
                 levels.cut(box, level)

@@ -52,6 +52,7 @@ class Levels:
                 self.first[start:pivot], self.last[pivot + 1 : missing], self.pivots[position] = start, missing, pivot
         self.cuttable = self.everything & np.isin(self.owner, list(reading.reads | question.theory.tied))
         self.cuttable[self.own] = False
+        self._spans: dict[tuple[int, bytes], Span] = {}
 
     def of(self, position: int) -> slice:
         return slice(self.starts[position], self.starts[position + 1])
@@ -83,8 +84,11 @@ class Levels:
         return np.asarray(np.logical_or.reduceat(self.everything & ~box, self.starts[:-1]))
 
     def span(self, box: Flags, position: int) -> Span:
-        mask = int.from_bytes(np.packbits(box[self.of(position)], bitorder="little").tobytes(), "little")
-        return self.features[position].hull(mask)
+        own = box[self.of(position)]
+        if (key := (position, own.tobytes())) not in self._spans:
+            mask = int.from_bytes(np.packbits(own, bitorder="little").tobytes(), "little")
+            self._spans[key] = self.features[position].hull(mask)
+        return self._spans[key]
 
     def spans(self, box: Flags) -> Box:
         return [self.span(box, position) if held else None for position, held in enumerate(self.held(box).tolist())]
@@ -96,5 +100,26 @@ class Levels:
         return float(min(max(value, span.low), span.high))
 
 
+def failures(box: Flags, places: Places) -> NDArray[np.float32]:
+    """How many conditions each point fails."""
+    return np.asarray((~box).astype(np.float32).take(places) @ np.ones(places.shape[1], np.float32))
+
+
 def inside(box: Flags, places: Places) -> Places:
-    return places[box[places].all(axis=1)]
+    return places.compress(failures(box, places) == 0, axis=0)
+
+
+class Remainder:
+    """The points that are left in a box while it shrinks."""
+
+    def __init__(self, levels: Levels, box: Flags, places: Places) -> None:
+        self._levels, self._box, self._places = levels, box, inside(box, places)
+        self._left = np.ones(len(self._places), dtype=bool)
+        self.size, self.counts = len(self._places), levels.counts(self._places)
+
+    def follow(self, level: int) -> None:
+        """Call it after each cut."""
+        if self.size:
+            gone = np.flatnonzero(self._left & ~self._box.take(self._places[:, self._levels.owner[level]]))
+            self._left[gone] = False
+            self.size, self.counts = self.size - len(gone), self.counts - self._levels.counts(self._places[gone])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from suffice.oracles.question import Question
-from suffice.reasoning.levels import Flags, Levels, Places, inside
+from suffice.reasoning.levels import Flags, Levels, Places, Remainder, failures
 from suffice.space import Point
 from suffice.space.features import Floats
 
@@ -14,10 +14,13 @@ PRICE = 0.29  # of a condition, as the logarithm of the rows that it must gain: 
 _OPENING = 0.05  # what the first cut on a feature costs, beyond the rows that it loses
 
 
-def costs(levels: Levels, box: Flags, rows: Places) -> Floats:
+def costs(levels: Levels, box: Flags, rows: Remainder) -> Floats:
     """For each cut, the logarithm of the share of the box's `rows` that it loses, and a little for a new condition."""
-    lost = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - levels.counts(rows)))
-    return np.asarray(lost + _OPENING * ~levels.held(box)[levels.owner] + 1e-3)
+    return np.asarray(np.log((rows.size + 0.5) / (rows.size + 0.5 - rows.counts)) + opening(levels, box))
+
+
+def opening(levels: Levels, box: Flags) -> Floats:
+    return np.asarray(_OPENING * ~levels.held(box)[levels.owner] + 1e-3)
 
 
 class Opponents:
@@ -81,47 +84,53 @@ class Opponents:
 
     def fit(self, box: Flags, rows: Places) -> None:
         """Shuts out every point, each time by the cut that takes most of them for the rows that it loses."""
-        levels, own, left = self._levels, inside(box, rows), inside(box, self.places)
-        while len(left):
+        levels = self._levels
+        own, left = Remainder(levels, box, rows), Remainder(levels, box, self.places)
+        while left.size:
             self._question.check_clock()
-            level = int((levels.counts(left) * (levels.cuttable & box) / costs(levels, box, own)).argmax())
+            level = int((left.counts * (levels.cuttable & box) / costs(levels, box, own)).argmax())
             levels.cut(box, level)
-            position = levels.owner[level]
-            own, left = own[box[own[:, position]]], left[box[left[:, position]]]
+            own.follow(level)
+            left.follow(level)
         for _, wide in self.offers(box, rows, 0):
             box[:] = wide
 
     def offers(self, box: Flags, rows: Places, least: float) -> Iterator[tuple[int, Flags]]:
         """Again and again, the condition that gains most by growing as far as the points allow, and the box then.
 
-        The caller either grows the box or learns a point. `least` is the logarithm of the gain that is worth a try.
+        The caller grows the box, or learns a point that stands in that condition's way, or both. `least` is the
+        logarithm of the gain that is worth a try.
         """
-        levels, seen = self._levels, None
-        rows = rows[(~box[rows]).sum(axis=1) <= 3]
+        levels, rows = self._levels, rows.compress(failures(box, rows) <= 3, axis=0)
         while True:
-            self._question.check_clock()
-            if seen is None or (seen != box).any():
-                seen, (near, failed), base = box.copy(), _blockers(box, rows), len(inside(box, rows)) + 0.5
-            (points, blocked), best = _blockers(box, self.places), (least, -1, box)
-            for position in np.flatnonzero(levels.held(box)).tolist():
-                wide = self._room(box, position, own := points[blocked == position, position])
-                gain = math.log(1 + wide[near[failed == position, position]].sum() / base) + PRICE * (not len(own))
-                if gain > best[0]:
-                    best = gain, position, wide
-            if best[1] < 0:
-                return
-            yield best[1:]
+            seen, (near, failed) = box.copy(), _blockers(box, rows)
+            base, (points, blocked) = np.count_nonzero(failures(box, rows) == 0) + 0.5, _blockers(box, self.places)
+            held = np.flatnonzero(levels.held(box)).tolist()
+            barred = {position: set(points[blocked == position, position].tolist()) for position in held}
+            waiting = {position: near[failed == position, position] for position in held}
+            options: dict[int, tuple[float, Flags]] = {}
+            while (seen == box).all():
+                self._question.check_clock()
+                for position in held:
+                    if position not in options:
+                        wide = self._room(box, position, barred[position])
+                        gain = math.log(1 + np.count_nonzero(wide[waiting[position]]) / base)
+                        options[position] = gain + PRICE * (not barred[position]), wide
+                best = max(held, key=lambda position: options[position][0], default=None)
+                if best is None or options[best][0] <= least:
+                    return
+                yield best, options.pop(best)[1]
+                barred[best].update(self.places[-1:, best].tolist())
 
-    def _room(self, box: Flags, position: int, barred: Places) -> Flags:
+    def _room(self, box: Flags, position: int, barred: set[int]) -> Flags:
         levels, wide = self._levels, box.copy()
         wide[levels.of(position)] = levels.everything[levels.of(position)]
-        for level in set(barred.tolist()):
+        for level in barred:
             levels.cut(wide, level)
         return wide | box
 
 
 def _blockers(box: Flags, places: Places) -> tuple[Places, Places]:
     """The points that fail just one condition, and its feature."""
-    fails = ~box[places]
-    single = fails.sum(axis=1) == 1
-    return places[single], fails[single].argmax(axis=1)
+    single = places.compress(failures(box, places) == 1, axis=0)
+    return single, box.take(single).argmin(axis=1)
