@@ -162,6 +162,8 @@ def test_how_it_reads():
     assert 'a >= 51 this row: 60 b <= 69 this row: 9 shop != "p", or unknown this row: q' in text
     assert f"of the {similar} rows with those" in text and "or missing" not in text and "special" not in text
     assert reason.to_dict()["provisos_met"] == yes.sum() / similar
+    flag = suffice.Explainer(suffice.Rules([("a < 0.5", 1)]), data=data[["a"]] % 2).why([0])
+    assert "a == 0 " in str(flag) and flag.rule == "a <= 0 -> 1"
     lonely = suffice.Explainer(suffice.Rules([("a == 7 and b == 7", 1)]), data=data).why({"a": 7, "b": 7})
     assert "treats this row as a special case" in " ".join(str(lonely).split())
 

@@ -55,7 +55,7 @@ STRING: /"(?:[^"\\]|\\.)*"|'[^']*'/
 """
 
 _HABITS = {  # of other languages, as they show in a line up to the character after its first wrong word
-    r":$": "There is no :=. State a sum with ==. For a ratio, give it and its parts to why_not as fixed.",
+    r":=$": "There is no :=. State a sum with ==. For a ratio, give it and its parts to why_not as fixed.",
     r"=>$": "Write -> for 'implies', and >= for 'at least'.",
     r"(?i)^\s*if\b|\b(then|implies)\b.?$": "Write 'if a then b' as: a -> b",
     r"\b(AND|OR|NOT|IN|IS)\b": "Write and, or, not, in and is in lower case.",

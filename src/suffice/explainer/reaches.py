@@ -1,5 +1,7 @@
 """A box against the data: how many rows it covers, which conditions say most, and how each is best read."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +13,6 @@ from suffice.space.crowd import Crowd
 
 _MAIN = 4  # conditions
 _ENOUGH = 0.99  # the precision over the data at which the rest are provisos
-_PRIOR = 10  # rows of the usual mix, which keep a thin slice from looking precise
 
 
 def reach_of(instance: Instance, box: Box) -> Reach | None:
@@ -36,19 +37,18 @@ def score_of(instance: Instance) -> Score | None:
 
 def _main(meets: dict[int, NDArray[np.bool_]], own: NDArray[np.bool_]) -> tuple[list[int], int]:
     """Greedily, the conditions that best tell the row's class from the others, and how many rows meet them."""
-    chosen, rows, usual = list[int](), np.ones(len(own), dtype=bool), own.mean()
+    chosen, rows = list[int](), np.ones(len(own), dtype=bool)
 
-    def precision(position: int) -> float:
-        left = rows & meets[position]
-        return float((np.count_nonzero(left & own) + _PRIOR * usual) / (np.count_nonzero(left) + _PRIOR))
+    def telling(position: int) -> float:
+        """The rise in precision, in standard errors. By precision alone, any thin slice would win."""
+        left, usual = rows & meets[position], np.count_nonzero(rows & own) / (np.count_nonzero(rows) or 1)
+        count = np.count_nonzero(left)
+        return float((np.count_nonzero(left & own) - usual * count) / math.sqrt(count + 1))
 
     while len(chosen) < min(_MAIN, len(meets)):
         if chosen and len(meets) > _MAIN and np.count_nonzero(rows & own) >= _ENOUGH * np.count_nonzero(rows):
             break
-        waiting = [position for position in meets if position not in chosen]
-        chosen.append(
-            max([position for position in waiting if (rows & ~own & ~meets[position]).any()] or waiting, key=precision)
-        )
+        chosen.append(max((position for position in meets if position not in chosen), key=telling))
         rows &= meets[chosen[-1]]
     return chosen, int(rows.sum())
 
@@ -65,6 +65,9 @@ def _words(instance: Instance, crowd: Crowd, position: int, span: Span) -> str:
         text = f"{name} {KNOWN}" if known == domain and known else text
     else:
         missing, unknown, text = span.missing and (crowd.lacks(position) or own != own), False, ""
+        values = crowd.values(position)
+        if values[~np.isnan(values)].tolist() == [0, 1] and own in (0, 1) and not feature.holds(span, 1 - own):
+            span = span._replace(low=own, high=own)  # a flag
         if span.low <= span.high:
             text = instance.conditions(instance.oracle, {position: span._replace(missing=False)})[0].text
     odd = " or ".join(["missing"] * bool(missing) + ["unknown"] * bool(unknown))
