@@ -100,7 +100,9 @@ def test_continuous_numbers_stop_just_past_the_limit():
     explainer, row, scales = suffice.Explainer(model), [1.0, 2.0, 0.2], {"x": 1, "y": 1, "z": 0.01}
     assert explainer.why_not(row, scales=scales).changes == {"y": 4.5}
     assert explainer.why_not(row, fixed=["y"], scales=scales).changes == {"x": 6}
-    assert explainer.why_not(row, fixed=["x", "y"]).changes == {"z": 0.4501}
+    assert explainer.why_not(row, fixed=["x", "y"], distance="scaled").changes == {"z": 0.4501}
+    change = explainer.why_not(row, fixed=["x", "y"])
+    assert (change.changes, change.ranges, change.advice) == ({"z": 0.46}, {"z": (0.4501, None)}, "any z from 0.46")
     assert explainer.why_not(row, only_fall=["x", "y", "z"]) is None
 
 
@@ -128,10 +130,10 @@ def test_without_data_the_thresholds_tell_which_columns_are_whole():
     explainer = suffice.Explainer(model)
     assert sorted(item for c in explainer.all_why_not([0, 0]) for item in c.changes.items()) == [
         ("x0", 3),
-        ("x1", 0.2501),
+        ("x1", 0.26),
     ]
     assert explainer.why_not([0, 0], fixed="x1", reportable=False).changes == {"x0": 2.501}
-    assert explainer.why_not([0.5, 0], fixed="x1", to=np.array([True])).changes == {"x0": 2.501}
+    assert explainer.why_not([0.5, 0], fixed="x1", to=np.array([True])).changes == {"x0": 2.6}
 
 
 def test_on_adult_one_column_is_changed_where_one_is_enough_and_the_rest_come_back_as_given(adult):

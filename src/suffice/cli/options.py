@@ -51,6 +51,7 @@ Protected = Annotated[
     str | None, Option("--protected", metavar="A,B", help="Also test whether these features decided each row.")
 ]
 Fixed = Annotated[str | None, Option("--fixed", metavar="A,B", help="Features that a why-not may not change.")]
+Free = Annotated[str | None, Option("--change", metavar="A,B", help="The only features that a why-not may change.")]
 Jobs = Annotated[int | None, Option("--jobs", metavar="N", help="How many processes to use. By default, all cores.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Do the work on the Dask cluster at this address.")

@@ -10,11 +10,10 @@ from suffice.counting.estimates import Estimate, Settings
 from suffice.counting.spaces import Population
 from suffice.errors import Undecided
 
-# How many subsets are all tried: if each must be sampled, if each can be counted, and over the data.
-_MOST_SAMPLED, _MOST_COUNTED, _MOST_IN_DATA = 100, 800, 5000
+# How many subsets are all tried: if each must be sampled, and if each can be counted.
+_MOST_SAMPLED, _MOST_COUNTED = 100, 800
 _BEAM = 3
 _FINALISTS = 4
-_ENOUGH_ROWS = 20  # of the data that match. With fewer, a value that only this row has would look perfect.
 _ROUGH = 2000  # rows for comparing two subsets
 
 _Subset = frozenset[int]
@@ -44,7 +43,7 @@ def select(population: Population, reason: Sequence[int], most: int, settings: S
         if not complete:
             sizes = range(1, min(most, len(reason)) + 1)
             rough.best((frozenset([position]) for position in reason), 1)
-            limit = _MOST_IN_DATA if population.over == "data" else _MOST_COUNTED if rough.exact else _MOST_SAMPLED
+            limit = _MOST_COUNTED if rough.exact else _MOST_SAMPLED
             complete = sum(math.comb(len(reason), size) for size in sizes) <= limit
             beam: list[_Subset] = [frozenset()]
             for size in sizes:
@@ -73,7 +72,7 @@ class _Scores:
     def exact(self) -> bool:
         return all(found.method != "sampling" for found in self.known.values())
 
-    def of(self, subset: _Subset) -> tuple[int, float, int]:
+    def of(self, subset: _Subset) -> tuple[float, int]:
         """Greater is better. Of two equals, the shorter wins if it is exact; a sample cannot tell, so the longer."""
         if subset not in self.known:
             found, _ = self._population.precision(held(self._population, subset), self._settings)
@@ -81,9 +80,8 @@ class _Scores:
                 raise Undecided(found.stopped)
             self.known[subset] = found
         found = self.known[subset]
-        support = min(found.rows or 0, _ENOUGH_ROWS) if found.method == "data" else 0
         value = -1.0 if found.value is None else found.value
-        return support, value, len(subset) * (1 if found.fraction is None else -1)
+        return value, len(subset) * (1 if found.fraction is None else -1)
 
     def best(self, subsets: Iterable[_Subset], count: int) -> list[_Subset]:
         return sorted(dict.fromkeys(subsets), key=self.of, reverse=True)[:count]

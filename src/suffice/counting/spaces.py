@@ -16,6 +16,7 @@ from suffice.counting.measure import Measure
 from suffice.errors import Undecided
 from suffice.oracles.question import Question
 from suffice.problem import Reference
+from suffice.space.crowd import Crowd
 from suffice.space.features import Floats
 
 SPACES = ("all", "feasible", "nearby", "data")
@@ -24,8 +25,11 @@ SPACES = ("all", "feasible", "nearby", "data")
 class Population:
     """One space around one row. For "all", the question's oracle must hold only the features' own domains."""
 
-    def __init__(self, question: Question, over: str, share: float, data: Reference | None) -> None:
-        self.question, self.over, self._data = question, over, data
+    def __init__(
+        self, question: Question, over: str, share: float, data: Reference | None, crowd: Crowd | None
+    ) -> None:
+        """With the `crowd` of the same data, the classes of its rows are already known."""
+        self.question, self.over, self._data, self._crowd = question, over, data, crowd
         #: The most features on which a row may differ.
         self.changes = math.floor(as_printed(share) * len(question.features)) if over == "nearby" else None
 
@@ -51,9 +55,11 @@ class Population:
     @cached_property
     def _rows(self) -> Floats:
         assert self._data is not None
-        return self._data.points[self._data.feasible]
+        return self._data.points[self._data.feasible] if self._crowd is None else self._crowd.points
 
     @cached_property
     def _classified(self) -> NDArray[np.bool_]:
         """For each row: whether its class is known yet, and whether that is the row's own."""
+        if self._crowd is not None:
+            return np.array([np.ones(len(self._rows), dtype=bool), self._crowd.classes == self.question.label])
         return np.zeros((2, len(self._rows)), dtype=bool)

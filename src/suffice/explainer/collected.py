@@ -2,15 +2,19 @@
 
 import dataclasses
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 from suffice.explainer import records
-from suffice.explainer.records import Entry, RunOptions
+from suffice.explainer.records import Entry, Further, RunOptions
 from suffice.problem import Problem
 from suffice.results import html, plots
+from suffice.results.groups import GroupCounts
+from suffice.results.notice import Notice
+from suffice.results.protection import Protection
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, parcels
@@ -21,11 +25,12 @@ from suffice.spool import Spool
 
 def packed(tool: records.Tool, entry: Entry) -> bytes:
     """One row's result, without the explainer that it refers to."""
-    return parcels.pack(records.explain(*tool, entry), tool[:1])
+    start, result = time.monotonic(), records.explain(*tool, entry)
+    return parcels.pack((result, records.further(*tool, entry, result, start)), tool[:1])
 
 
-def unpack(problem: Problem, raw: bytes) -> Reason | Refusal:
-    result: Reason | Refusal = parcels.unpack(raw, [problem])
+def unpack(problem: Problem, raw: bytes) -> tuple[Reason | Refusal, Further]:
+    result: tuple[Reason | Refusal, Further] = parcels.unpack(raw, [problem])
     return result
 
 
@@ -33,6 +38,9 @@ class Results(Sequence[Reason | Refusal]):
     """A `Reason` for each row of a table, in order, or a `Refusal` where the row is bad.
 
     Many results wait in a temporary file rather than in memory.
+
+    Attributes:
+        groups: With `protected`, the count of each verdict and the decision rates by group.
     """
 
     def __init__(
@@ -42,9 +50,13 @@ class Results(Sequence[Reason | Refusal]):
         self._uses: Counter[str] = Counter()
         self.summary = Summary()
         self._spool = Spool(results)  # with each row, as the caller may change the table
-        for _, raw in self._spool:
-            result = unpack(problem, raw)
-            self.summary.add(isinstance(result, Refusal), result.complete)
+        self.groups = GroupCounts(asked.protected, problem.labels) if asked.protected else None
+        for entry, raw in self._spool:
+            result, more = unpack(problem, raw)
+            self.summary.add(isinstance(result, Refusal), all(own.complete for own in (result, *more.values())))
+            if self.groups is not None and isinstance(found := more.get("protected"), Protection):
+                values = dict(zip(problem.space.names, entry.values, strict=True))
+                self.groups.add(found.verdict, found.prediction, entry.extra | values)
             self._uses.update(result.features or ())
 
     def __reduce__(self) -> Any:
@@ -75,6 +87,12 @@ class Results(Sequence[Reason | Refusal]):
         """For each feature in some reason, the share of explained rows whose reason holds it, greatest first."""
         return {name: uses / (len(self) - self.summary.refused) for name, uses in self._uses.most_common()}
 
+    @property
+    def notices(self) -> list[Notice | None]:
+        """With `notice`, that of each row, or None where the row is bad."""
+        found = (self._load(number)[2].get("notice") for number in range(len(self)))
+        return [own if isinstance(own, Notice) else None for own in found]
+
     def to_frame(self) -> Any:
         """A pandas frame with a row for each result, under the index of the frame that was explained."""
         frame = self._flat(exports.to_frame, range(len(self)))
@@ -102,8 +120,8 @@ class Results(Sequence[Reason | Refusal]):
         return make(run, self._records(asked, numbers))
 
     def _records(self, asked: RunOptions, numbers: range) -> Iterator[Record]:
-        return (records.record(self._problem, asked, *self._load(number)) for number in numbers)
+        return (records.full_record(self._problem, asked, *self._load(number)) for number in numbers)
 
-    def _load(self, number: int) -> tuple[Entry, Reason | Refusal]:
+    def _load(self, number: int) -> tuple[Entry, Reason | Refusal, Further]:
         entry, raw = self._spool[number]
-        return entry, unpack(self._problem, raw)
+        return entry, *unpack(self._problem, raw)

@@ -8,11 +8,24 @@ from typing import Any
 from suffice.clock import BOOK_TIME_LIMIT, TIME_LIMIT
 from suffice.counting.estimates import Settings
 from suffice.errors import counted
-from suffice.explainer import audits, batches, changes, classes, precisions, properties, protection, reasons, relevance
-from suffice.explainer.changes import ChangeOptions
+from suffice.explainer import (
+    audits,
+    batches,
+    changes,
+    classes,
+    notices,
+    precisions,
+    properties,
+    protection,
+    reasons,
+    relevance,
+)
 from suffice.explainer.collected import Results
+from suffice.explainer.letters import NoticeOptions
+from suffice.explainer.margins import Thresholds
 from suffice.explainer.reasons import WhyOptions
 from suffice.explainer.rulebooks import Rulebook, rulebook
+from suffice.explainer.wishes import ChangeOptions, orders_in
 from suffice.importers.options import Options
 from suffice.problem import Problem
 from suffice.results.audit import Audit
@@ -59,6 +72,7 @@ class Explainer:
     ) -> None:
         options = Options(threshold, missing_value=missing_value)
         self.problem = Problem.open(model, constraints, data, missing, labels, options)
+        self._orders, self._thresholds = orders_in(self.problem, data), Thresholds(self.problem, model, options)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -143,6 +157,11 @@ class Explainer:
         *,
         only_rise: Iterable[str] = (),
         only_fall: Iterable[str] = (),
+        change: Iterable[str] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        steps: Mapping[str, float] | None = None,
+        orders: Mapping[str, Sequence[Hashable]] | None = None,
+        margin: float = 0.0,
         distance: str = "count",
         scales: Mapping[str, float] | None = None,
         reportable: bool = True,
@@ -153,17 +172,25 @@ class Explainer:
         Args:
             to: The class to reach, or a list of classes. By default, any other.
             fixed: Features that may not change.
-            only_rise: Numbers that may not fall.
-            only_fall: Numbers that may not rise.
+            only_rise: Numbers or ordered categories that may not fall.
+            only_fall: Those that may not rise.
+            change: The only features that may change.
+            limits: For some features, the new values allowed: `(low, high)` with None for an open end, or a
+                set. The row's own value may lie outside.
+            steps: For some numbers, what their new values must be multiples of.
+            orders: For some features, their categories from the lowest up. By default, as ordered in `data`.
+            margin: With two classes, by how much the new probability must pass the cut.
             distance: "count" asks for the fewest features, and then the nearest row. "scaled" asks
                 for the nearest row, however many features that takes.
             scales: For some numbers, the change that counts as 1. By default, their range.
             reportable: Whether to rule out blanked values and unknown categories, and to prefer values
                 like the data's.
         """
-        return changes.why_not(
-            self.problem, row, ChangeOptions(to, fixed, only_rise, only_fall, scales, reportable, time_limit), distance
-        )
+        options = ChangeOptions(
+            to, fixed, only_rise, only_fall, scales, reportable, time_limit, change, limits, steps, orders, margin,
+            self._orders, self._thresholds,
+        )  # fmt: skip
+        return changes.why_not(self.problem, row, options, distance)
 
     def all_why_not(
         self,
@@ -173,6 +200,12 @@ class Explainer:
         *,
         only_rise: Iterable[str] = (),
         only_fall: Iterable[str] = (),
+        change: Iterable[str] | None = None,
+        limits: Mapping[str, Any] | None = None,
+        steps: Mapping[str, float] | None = None,
+        orders: Mapping[str, Sequence[Hashable]] | None = None,
+        margin: float = 0.0,
+        distance: str | None = None,
         scales: Mapping[str, float] | None = None,
         reportable: bool = True,
         shortest_first: bool = False,
@@ -183,14 +216,14 @@ class Explainer:
 
         The options are those of `why_not` and `all_why`. With `reportable=False` and nothing else
         restricted, these and the reasons of kind "axpc" are each other's minimal hitting sets.
+
+        With a `distance` they come cheapest first, each the least that leaves out some feature of every earlier one.
         """
-        return changes.all_why_not(
-            self.problem,
-            row,
-            ChangeOptions(to, fixed, only_rise, only_fall, scales, reportable, time_limit),
-            shortest_first,
-            limit,
-        )
+        options = ChangeOptions(
+            to, fixed, only_rise, only_fall, scales, reportable, time_limit, change, limits, steps, orders, margin,
+            self._orders, self._thresholds,
+        )  # fmt: skip
+        return changes.all_why_not(self.problem, row, options, shortest_first, limit, distance)
 
     def relevance(
         self, row: Any, kind: str = "pcpi", *, limit: int | None = None, time_limit: float | None = TIME_LIMIT
@@ -233,6 +266,8 @@ class Explainer:
             coverage: Stop once this share of the rows is decided.
             classes: Serve only this class, or these. `coverage` is then a share of their rows.
             time_limit: For the whole book. When it runs out, or on Ctrl-C, the rules so far are kept.
+            notice: Whether to add each row's notice: True, its `k`, or a dict of the options of `notice`.
+            protected: Features on which to add each row's verdict, with the counts in `groups`.
             progress: Whether to show a progress bar. By default, only on a terminal.
         """
         return rulebook(self.problem, max_rules, coverage, classes, time_limit, progress)
@@ -335,19 +370,32 @@ class Explainer:
         self,
         row: Any,
         k: int = 4,
-        over: str = "feasible",
+        over: str | None = None,
         *,
+        names: Mapping[str, str] | None = None,
+        wording: Mapping[str, str | Mapping[Any, str]] | None = None,
+        codes: Mapping[str, Iterable[str]] | None = None,
+        barred: Iterable[str] = (),
         share: float = 0.5,
         reason: Reason | Iterable[str] | None = None,
         time_limit: float | None = TIME_LIMIT,
     ) -> Notice:
-        """At most `k` features of a proved reason, chosen and ranked to keep the precision highest.
+        """At most `k` factors of a proved reason, in words for a letter, with their precision.
 
         Args:
-            over: The space of that precision, with its `share`, as in `precision`.
+            over: The space of that precision, with its `share`, as in `precision`. By default "data" if there is
+                data, and else "feasible". Over the data, only factors that count toward the row's class are
+                listed, by how much they do.
+            names: What to call some columns.
+            wording: For a column, a sentence that may hold {name}, {value} and {bound}, or one for each of some
+                values. For a reason code, a sentence.
+            codes: For each reason code, the columns that it lists as one factor.
+            barred: Columns that may not be listed. The result says if the decision needs them.
             reason: The reason or sufficient features to choose from. By default the model's own, from `why`.
         """
-        return precisions.notice(self.problem, row, k, over, share, reason, time_limit)
+        return notices.notice(
+            self.problem, row, NoticeOptions(k, over, share, names, wording, codes, barred), reason, time_limit
+        )
 
     def why_many(
         self,
@@ -361,6 +409,8 @@ class Explainer:
         costs: Mapping[str, float] | None = None,
         time_limit: float | None = TIME_LIMIT,
         witnesses: bool = False,
+        notice: bool | int | Mapping[str, Any] = False,
+        protected: Iterable[str] = (),
         progress: bool | None = None,
     ) -> Results:
         """`why` for each row of a table, in order. A bad row gives a `Refusal`, and the run goes on.
@@ -384,6 +434,8 @@ class Explainer:
             costs=costs,
             time_limit=time_limit,
             witnesses=witnesses,
+            notice=notice,
+            protected=protected,
         )
 
     def why_each(self, frame: Any, n_jobs: int | None = None, **options: Any) -> Iterator[Reason | Refusal]:
@@ -402,7 +454,7 @@ class Explainer:
         """Like `why_many`, but writes each result to a new file, with its witnesses.
 
         `why_not=True` adds each row's least change, which leaves alone the features in `fixed` and
-        `protected`. `protected=[...]` adds whether those features decided it.
+        `protected`, and any outside `change`. With `protected`, the summary also has `groups`.
 
         With `resume`, it finishes a run that was stopped, if nothing but the time limit has changed.
         """

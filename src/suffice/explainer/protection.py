@@ -11,7 +11,7 @@ from suffice.reasoning.beyond import outward
 from suffice.reasoning.examples import example
 from suffice.reasoning.kinds import KINDS
 from suffice.reasoning.minimal import Progress, everything
-from suffice.reasoning.proxies import implying, narrowing, without_proxy
+from suffice.reasoning.proxies import flip_by, implying, narrowing, without_proxy
 from suffice.results.claims import Claim, claim
 from suffice.results.protection import Protection
 from suffice.space.features import bits
@@ -30,13 +30,11 @@ def protected(problem: Problem, row: Any, features: Iterable[str], widen: bool, 
         return tuple(claim(what, holds, instance.scope(theory), stopped) for what, holds in pairs)
 
     try:
-        for question in outward(first, first.rivals, first.box(others)):
-            if (point := question.counterexample(question.box(others))) is not None:
-                flip, flips = (
-                    instance.example(example(question, every - guarded, point)),
-                    claims(problem.theory, False, True, False),
-                )
-                return Protection(flips, instance.prediction, names, None, {}, flip, question is first)
+        question, point = flip_by(first, guarded)
+        if point is not None:
+            flip = instance.example(example(question, every - guarded, point))
+            flips = claims(problem.theory, False, True, False)
+            return Protection(flips, instance.prediction, names, None, {}, flip, question is first)
     except Undecided as cause:
         return Protection(
             claims(problem.theory, None, None, None, stopped=str(cause)), instance.prediction, names, None, {}

@@ -11,14 +11,18 @@ from typing import Any, NamedTuple, TypeAlias
 from suffice.clock import read_seconds
 from suffice.errors import RowError, Undecided
 from suffice.explainer.answers import ModelProver
-from suffice.explainer.changes import ChangeOptions, least_change
+from suffice.explainer.changes import least_change
+from suffice.explainer.letters import NoticeOptions
+from suffice.explainer.notices import notice
 from suffice.explainer.protection import protected
 from suffice.explainer.reasons import WhyOptions, why
+from suffice.explainer.wishes import ChangeOptions
 from suffice.models import floats
 from suffice.problem import Problem
 from suffice.results.change import Change
 from suffice.results.claims import claim
 from suffice.results.examples import json_row
+from suffice.results.notice import Notice
 from suffice.results.protection import Protection
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
@@ -48,6 +52,7 @@ class RunOptions:
     why_not: bool = False
     fixed: Sequence[str] = ()  # what a why-not may not change
     protected: Sequence[str] = ()
+    notice: NoticeOptions | None = None
 
     def to_dict(self) -> Record:
         """All but the time limit, which may change when a run is resumed."""
@@ -62,9 +67,10 @@ class RunOptions:
             "why_not": bool(self.why_not),
             "fixed": list(self.fixed),
             "protected": list(self.protected),
-        }
+        } | ({} if self.notice is None else {"notice": self.notice.to_dict()})
 
 
+Further: TypeAlias = dict[str, Change | Protection | Notice]
 Tool: TypeAlias = tuple[Problem, RunOptions]  # what each worker is sent once
 
 
@@ -180,13 +186,18 @@ def record(problem: Problem, asked: RunOptions, entry: Entry, result: Reason | R
     return fields
 
 
-def further(problem: Problem, asked: RunOptions, entry: Entry, start: float) -> dict[str, Change | Protection]:
+def further(problem: Problem, asked: RunOptions, entry: Entry, reason: Reason | Refusal, start: float) -> Further:
     """The answers beyond its reason that are asked of a good row, in what is left of its time since `start`."""
 
     def left() -> float:
         return max(0.0, start + read_seconds(asked.why.time_limit) - time.monotonic())
 
-    found: dict[str, Change | Protection] = {}
+    found: Further = {}
+    if isinstance(reason, Refusal):
+        return found
+    if asked.notice is not None:
+        own = reason if reason.kind == "broad" and not reason.unread and asked.notice.over in (None, "data") else None
+        found["notice"] = notice(problem, entry.values, asked.notice, own, left())
     if asked.why_not:
         held = [*asked.fixed, *(name for name in asked.protected if name in problem.space.names)]
         found["why_not"] = least_change(problem, entry.values, ChangeOptions(fixed=held, time_limit=left()))
@@ -199,8 +210,13 @@ def answer(tool: Tool, entry: Entry) -> Record:
     """One row's work, from its cells to its line of the results."""
     start = time.monotonic()
     result = explain(*tool, entry)
-    more = {} if isinstance(result, Refusal) else further(*tool, entry, start)
-    fields = record(*tool, entry, result) | {key: found.to_dict() for key, found in more.items()}
+    return full_record(*tool, entry, result, further(*tool, entry, result, start))
+
+
+def full_record(problem: Problem, asked: RunOptions, entry: Entry, result: Reason | Refusal, more: Further) -> Record:
+    fields = record(problem, asked, entry, result) | {key: found.to_dict() for key, found in more.items()}
+    if isinstance(letter := more.get("notice"), Notice) and letter.reason is result:
+        del fields["notice"]["reason"]
     if (change := fields.get("why_not")) and change["example"]:  # with the row's values as read, not as typed
         change["example"] = fields["values"] | change["changes"]
     return fields

@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from suffice.errors import Undecided, Unrepresentable
 from suffice.oracles.question import Question
@@ -18,6 +19,7 @@ from suffice.reasoning.duality import families, mask_of
 from suffice.reasoning.examples import storable
 from suffice.reasoning.leeway import Leeway
 from suffice.reasoning.linear import Leads
+from suffice.reasoning.offers import is_discrete
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.space import Box, Interval, Number, Point
 from suffice.space.conditions import roundings
@@ -44,7 +46,7 @@ class Changes:
             f: ruler_of(question.features[f], question.point[f], leeway.scales[f], leeway.grids.get(f)) for f in movable
         }
         self._grids = {f: leeway.grids[f] for f in self._movable if f in leeway.grids}
-        self._whole = {f for f, grid in self._grids.items() if grid.whole}
+        self._whole = {f for f, grid in self._grids.items() if is_discrete(grid)}
         self._numbers = {f: feature for f in self._movable if isinstance(feature := question.features[f], Number)}
         self._contrasts = families(self._probe, self._movable, question)[1]
         self._leads = None if question.label in leeway.classes else Leads.of(question)
@@ -94,6 +96,11 @@ class Changes:
             assert self.latest is not None
             yield self.latest
 
+    @property
+    def rank(self) -> tuple[float, float]:
+        """What `best` costs: its number of features if those count, and then its distance."""
+        return self._rank
+
     def refine(self, point: Point) -> None:
         """Looks for the nearest row that changes the same minimal set of features as this one."""
         self._offer(point)
@@ -125,6 +132,10 @@ class Changes:
         if stored is None:
             raise Unrepresentable("no change was found whose float32 values still meet the constraints")
         return stored
+
+    def storable(self, point: Point) -> bool:
+        """Whether a row is an allowed change, also in the data's own width of float."""
+        return self._valid(point) and self.question.theory.holds_as_stored(point)
 
     def _box(self, free: int) -> Box:
         box = self.question.kept.copy()
@@ -269,6 +280,36 @@ class Changes:
                 further = sum(least) - least[index] + ruler.least(other[feature])
                 heapq.heappush(heap, (max(further, floor), next(ticks), other, point))
                 least[index], point = ruler.least(box[feature]), None
+
+
+def cheapest_first(question: Question, leeway: Leeway, by_count: bool) -> Iterator[Changes]:
+    """Finished searches, each for the least change that leaves out some feature of every earlier one.
+
+    The best change of a branch splits it into one branch for each feature, in which that feature is held.
+    """
+    given: list[int] = []
+    seen, waiting, nearest = {0}, [0], True
+    heap: list[tuple[tuple[float, float], int, Changes]] = []
+    while True:
+        for held in waiting:
+            spans = [question.kept[f] if held >> f & 1 else span for f, span in enumerate(leeway.spans)]
+            search = Changes(question, replace(leeway, spans=spans), by_count)
+            search.solve()
+            if search.best is not None:
+                nearest &= search.nearest
+                heapq.heappush(heap, (search.rank, held, search))
+        if not heap:
+            return
+        _, held, search = heapq.heappop(heap)
+        assert search.best is not None
+        changed = mask_of(question.changed(search.best))
+        earlier = next((mask for mask in given if not mask & ~changed), None)
+        if earlier is None:
+            search.nearest = nearest
+            given.append(earlier := changed)
+            yield search
+        waiting = [mask for feature in bits(earlier) if (mask := held | 1 << feature) not in seen]
+        seen.update(waiting)
 
 
 def _with(point: Point, position: int, value: float) -> Point:

@@ -9,7 +9,8 @@ from enum import IntEnum
 from suffice.oracles.question import Question
 from suffice.reasoning.distances import default_scale, on_grid
 from suffice.reasoning.duality import mask_of
-from suffice.space import Box, Choice, Interval, Number, Span
+from suffice.reasoning.offers import Offer
+from suffice.space import Box, Choice, Feature, Interval, Number, Span
 from suffice.space.habits import Grid
 
 
@@ -28,6 +29,8 @@ class Wish:
     never_fall: Collection[int]
     never_rise: Collection[int]
     scales: Mapping[int, float]
+    offers: Mapping[int, Offer | int]  # the new values allowed. Those of a choice may be a mask of cells
+    orders: Mapping[int, tuple[int, ...]]  # for the choices that have one, their cells from the lowest up
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,9 @@ class Leeway:
     spans: Box  # the values that each feature may take, its own among them
     grids: Mapping[int, Grid]  # for the numbers that keep to one
     scales: Sequence[float]
+    reach: Box  # the spans by the user's restrictions alone
+    offered: Mapping[int, Grid]  # the grids by those, and by whether a number is whole
+    orders: Mapping[int, tuple[int, ...]]
 
 
 def reach(question: Question, wish: Wish) -> Box:
@@ -52,14 +58,27 @@ def reach(question: Question, wish: Wish) -> Box:
         elif isinstance(feature, Number):
             span = Interval(own if up else span.low, own if down else span.high, span.missing and not (up or down))
         elif up or down:
-            order = sorted(range(len(feature.values)), key=feature.values.__getitem__, reverse=down)  # type: ignore[arg-type]
+            order = wish.orders[position][:: -1 if down else 1]
             span &= mask_of(order[order.index(int(own)) :])
+        if (offer := wish.offers.get(position)) is not None:
+            span = _offered(feature, span, offer, own)
         spans.append(span)
     return spans
 
 
+def _offered(feature: Feature, span: Span, offer: Offer | int, own: float) -> Span:
+    """The least part of a span that holds the row's own value and those offered."""
+    if isinstance(feature, Choice):
+        if isinstance(offer, Offer):
+            offer = mask_of(cell for cell, value in enumerate(feature.values) if offer.allows(value))  # type: ignore[arg-type]
+        return span & (offer | feature.keep(own))
+    assert isinstance(offer, Offer)
+    return Interval(max(span.low, min(offer.low, own)), min(span.high, max(offer.high, own)), math.isnan(own))
+
+
 def leeway(question: Question, wish: Wish, tier: Tier) -> Leeway:
-    spans, grids = reach(question, wish), {}
+    widest = reach(question, wish)
+    spans, grids, offered = widest.copy(), {}, dict[int, Grid]()
     for position, (feature, own) in enumerate(zip(question.features, question.point, strict=True)):
         kept, span = question.kept[position], spans[position]
         if span == kept:
@@ -71,12 +90,17 @@ def leeway(question: Question, wish: Wish, tier: Tier) -> Leeway:
         most, bounds = math.inf if math.isinf(own) else sys.float_info.max, question.theory.domains[position]
         low, high = max(span.low, bounds.low, min(low, own), -most), min(span.high, bounds.high, max(high, own), most)
         spans[position] = Interval(low, high, math.isnan(own) or (span.missing and tier == Tier.ANY))
-        if (grid := grid.holding(own)) != Grid():
+        grid = grid.holding(own)
+        if isinstance(offer := wish.offers.get(position), Offer):
+            offered[position] = offer.grid(Grid(grid.whole), own, feature.integer)
+            grid = offer.grid(grid, own, feature.integer)
+        if grid != Grid():
             grids[position], spans[position] = grid, on_grid(spans[position], grid)
     defaults = list(map(default_scale, question.features, question.theory.domains))
     for position, column in enumerate(question.oracle.reading.model.columns):
         defaults[position] *= column.kind != "category"
-    return Leeway(wish.classes, spans, grids, [wish.scales.get(f, scale) for f, scale in enumerate(defaults)])
+    scales = [wish.scales.get(f, scale) for f, scale in enumerate(defaults)]
+    return Leeway(wish.classes, spans, grids, scales, widest, offered, wish.orders)
 
 
 def _categories(feature: Choice, tier: Tier) -> Span:

@@ -5,14 +5,24 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from suffice.oracles.question import Question
+from suffice.reasoning.beyond import outward
 from suffice.reasoning.coverage import closure, matches
 from suffice.reasoning.duality import Seeds, families, mask_of, probe_of
 from suffice.reasoning.minimal import everything
-from suffice.space import Choice, Interval, Span
+from suffice.space import Choice, Interval, Point, Span
 from suffice.space.features import bits
 
 #: The protected features that the row's values of a set of others betray. It can only grow with the set.
 Leak: TypeAlias = Callable[[set[int]], set[int]]
+
+
+def flip_by(first: Question, protected: set[int]) -> tuple[Question, Point | None]:
+    """A row of another class that differs only in some features, or None if there is none, and the last question."""
+    others = everything(first).features - protected
+    for question in outward(first, first.rivals, first.box(others)):
+        if (point := question.counterexample(question.box(others))) is not None:
+            break
+    return question, point
 
 
 def implying(question: Question, protected: set[int]) -> Leak:

@@ -7,13 +7,62 @@ from typing import Any, NamedTuple
 from suffice.errors import counted
 from suffice.results.claims import Later, RowResult
 from suffice.results.examples import Example, json_row, values_of
-from suffice.tables.values import to_json
+from suffice.results.reach import Score
+from suffice.space.conditions import quote_name, show_value
+from suffice.tables.values import is_missing, to_json
+
+
+class Range(NamedTuple):
+    """The new values of one feature: the numbers from `low` to `high`, where None is open, or else `values`."""
+
+    feature: str
+    low: float | None = None
+    high: float | None = None
+    values: tuple[Any, ...] | None = None
+    said: tuple[float | None, float | None] = (None, None)  # the ends in words, which start from the round value
+
+    def __str__(self) -> str:
+        name, (low, high) = quote_name(self.feature), (None if end is None else grouped(end) for end in self.said)
+        if self.values is not None:
+            return f"{name} {' or '.join(map(show_value, self.values))}"
+        if low is None or high is None:
+            return f"any {name}" + (f" from {low}" if low else f" up to {high}" if high else "")
+        return f"{name} {low}" if low == high else f"any {name} from {low} to {high}"
+
+    def to_json(self) -> Any:
+        if self.values is None:
+            return [self.low, self.high]
+        return {"values": [None if is_missing(value) else to_json(value) for value in self.values]}
+
+
+def grouped(number: float) -> str:
+    """A number in a letter. A year has no comma."""
+    return show_value(number) if abs(number) < 10_000 else f"{number:,}".removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class NewScore(Score):
+    """The model's own figure for a changed row. With two classes, `before` is that of the row as it is."""
+
+    before: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """As values that JSON can hold."""
+        return super().to_dict() | {"before": to_json(self.before)}
+
+    def __str__(self) -> str:
+        return f"After the change, {super().__str__()}." + (
+            "" if self.before is None else f" It was {self.before:.3g}."
+        )
 
 
 class Reached(NamedTuple):
     example: Example | None = None
     distance: float | None = None
     nearest: bool = False
+    ranges: tuple[Range, ...] = ()
+    score: Later[NewScore | None] | None = None
+    stopped: str | None = None  # what kept the ranges from being widened in full
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,11 +74,13 @@ class Change(RowResult):
         features: The features that `example` changes, in column order.
         to: The classes that it may reach.
         typical: False when only values unlike the data's would do.
+        later: Whether it follows others in a list by distance, and is the least only of those unlike them.
     """
 
     to: tuple[Hashable, ...]
     _reached: Later[Reached]
     typical: bool = True
+    later: bool = False
 
     @property
     def example(self) -> dict[str, Any] | None:
@@ -52,6 +103,26 @@ class Change(RowResult):
         return {name: value for name, value in (self.example or {}).items() if name in self.features}
 
     @property
+    def ranges(self) -> dict[str, Any]:
+        """For each changed feature, `(low, high)` with None for an open end, or a list of categories.
+
+        It is proved that any such values, with the rest of the row as it is, are feasible and give `outcome`.
+        """
+        found = self._reached().ranges
+        return {own.feature: (own.low, own.high) if own.values is None else list(own.values) for own in found}
+
+    @property
+    def advice(self) -> str | None:
+        """The ranges in words, from the example's round values on."""
+        said = list(map(str, self._reached().ranges))
+        return ", with ".join(filter(None, [*said[:1], " and ".join(said[1:])])) or None
+
+    @property
+    def score(self) -> NewScore | None:
+        """The library's own figure for `example`: its `value`, `cut`, `label`, `unit`, and the value `before`."""
+        return None if (score := self._reached().score) is None else score()
+
+    @property
     def optimal(self) -> bool:
         """Whether it is proved that no change has fewer features or, with distance="scaled", is nearer."""
         return self.claims[0].what in ("fewest", "nearest") and self.claims[0].status == "proved"
@@ -68,7 +139,10 @@ class Change(RowResult):
 
     @property
     def scaled_distance(self) -> float | None:
-        """The sum of each number's change over its scale, and of 1 for each change of category."""
+        """The sum of each number's change over its scale, and of 1 for each change of category.
+
+        It is measured to the near ends of `ranges`, which the round values of `example` may pass.
+        """
         return self._reached().distance
 
     @property
@@ -87,15 +161,18 @@ class Change(RowResult):
             "rule": self.rule if found else None,
             "changes": json_row(self.changes),
             "example": json_row(self.example),
+            "ranges": {own.feature: own.to_json() for own in self._reached().ranges},
+            "advice": self.advice,
+            "score": None if self.score is None else self.score.to_dict(),
             **self._fields("example_row optimal typical nearest scaled_distance lower_bound"),
             "proved": " ".join(self._sentences()),
         }
 
     def __str__(self) -> str:
         unlike = ["Only values unlike the data's would do."] * (not self.typical)
-        return "\n".join(
-            [*[self.rule] * (self.example is not None), *self._sentences(), *unlike, f"Space: {self.space}."]
-        )
+        ranges = [f"Proved: the row gets {self.outcome} with {self.advice}."] * (self.advice is not None)
+        found = [self.rule, *ranges, *[str(self.score)] * (self.score is not None)] * (self.example is not None)
+        return "\n".join([*found, *self._sentences(), *unlike, f"Space: {self.space}."])
 
     def _sentences(self) -> list[str]:
         first, goal = self.claims[0], " or ".join(map(str, self.to)) or "another class"
@@ -121,6 +198,7 @@ class Change(RowResult):
         else:
             least = f"no change of fewer features gives {goal}"
             bound = f"Each needs at least {counted(int(first.bound or 0), 'feature')}."
+        least = f"apart from the options before it, {least}" if self.later else least
         if not self.optimal:
             return [f"Not established, because {self.stopped}: that {least}. {bound}"]
         if first.what == "nearest" or self.nearest:

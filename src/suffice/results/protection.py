@@ -70,14 +70,14 @@ class Protection(RowResult):
             "example": json_row(self.example),
             "reason": None if self.reason is None else self.reason.to_dict(),
             "proxies": [{"features": list(own), "betray": list(betrayed)} for own, betrayed in self.proxies.items()],
-            "proved": " ".join(self._sentences()),
+            "proved": " ".join(self._sentences("Independent, in this sense only")),
         }
 
     def __str__(self) -> str:
         reason = [] if self.reason is None else [f"A reason without {_names(self.features)}:", self.reason.layout()]
         return "\n".join([*self._sentences(), *reason, f"Space: {self.space}."])
 
-    def _sentences(self) -> list[str]:
+    def _sentences(self, independent: str = "Proved") -> list[str]:
         names = _names(self.features)
         if self.flips is None:
             return [f"Undecided, because {self.stopped}: nothing is established about {names}."]
@@ -91,7 +91,10 @@ class Protection(RowResult):
         if self.independent is None:
             return [f"Undecided: {steady}. As {self.stopped}, it is not known whether every reason betrays it."]
         if self.independent:
-            return [f"Independent: {steady}, and there is a reason that leaves its whole range open."]
+            return [
+                f"{independent}: {steady}, and here is a reason without {'them' if len(self.features) > 1 else 'it'}.",
+                f"Other reasons may still name {names}. This is about one decision, and is no finding of fairness.",
+            ]
         title, flaw, verb = (
             ("Proxy", "implies it", "gives away")
             if self.implied

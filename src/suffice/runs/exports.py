@@ -47,6 +47,13 @@ def _flat(run: Record, record: Record) -> Record:
         result["why_not"] = change.get("rule") or change.get("proved")
     if run["options"]["protected"]:
         result["protected"] = record.get("protected", {}).get("verdict")
+    if asked := run["options"].get("notice"):
+        notice = record.get("notice", {})
+        texts = [own["text"] for own in notice.get("reasons", ())]
+        result |= {f"reason_{at + 1}": texts[at] if at < len(texts) else None for at in range(asked["k"])}
+        result["notice_precision"] = notice.get("precision", {}).get("value")
+        if asked["barred"]:
+            result["notice_warning"] = notice.get("warning")
     carried: Record = {}
     for name in run["extra"]:
         free = name
@@ -107,6 +114,8 @@ def _write_parquet(run: Record, names: list[str], rows: Iterator[Record], file: 
     kinds |= {"row": pa.int64(), "size": pa.int64(), "minimal": pa.bool_(), "complete": pa.bool_()}
     if run["options"]["smallest"]:
         kinds["smallest"] = pa.bool_()
+    if run["options"].get("notice"):
+        kinds["notice_precision"] = pa.float64()
     if len(set(map(type, run["classes"]))) == 1:
         kinds["prediction"] = pa.array(run["classes"]).type
     schema = pa.schema(kinds, metadata={"suffice": files.encode(run)})

@@ -1,4 +1,4 @@
-"""`suffice audit` and `suffice notice`."""
+"""`suffice audit`."""
 
 import re
 import sys
@@ -111,27 +111,6 @@ def audit(
         raise Exit(1)
 
 
-def notice(
-    source: Source,
-    k: Annotated[int, Option("-k", "--k", metavar="N", help="The most reasons to give.")] = 4,
-    over: Annotated[str, Option(metavar="SPACE", help=f"Where precision is measured: {_SPACES}.")] = "feasible",
-    share: _Share = 0.5,
-    row: options.RowNumber = None,
-    time_limit: options.TimeLimit = TIME_LIMIT,
-    as_json: options.Json = False,
-) -> None:
-    """Give each row's few main reasons, as for a refusal letter, with their precision."""
-    job = open_job(source)
-    complete = True
-    for number, result in job.each(
-        row, partial(job.explainer.notice, k=k, over=over, share=share, time_limit=time_limit), as_json
-    ):
-        show(number, as_json, result.to_dict, result.__str__)
-        complete &= result.complete
-    if not complete:
-        raise Exit(1)
-
-
 class _AuditCounts:
     def __init__(self, over: str | None) -> None:
         self.verdicts: Counter[str] = Counter()
@@ -241,4 +220,4 @@ def _check_length(path: Path, count: int, noun: str, job: Job) -> None:
         raise RowError(f"{path} has {counted(count, noun)}, but the table has {counted(job.count, 'row')}.")
 
 
-COMMANDS = {"audit": audit, "notice": notice}
+COMMANDS = {"audit": audit}

@@ -10,12 +10,14 @@ from typer import Argument, Exit, Option
 from suffice.cli import options
 from suffice.cli.answers import amounts
 from suffice.cli.job import Job, open_job
+from suffice.cli.letters import Barred, WordingFile, notice_options
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError
 from suffice.explainer import batches, records
 from suffice.explainer.reasons import WhyOptions
 from suffice.explainer.records import Entry, RunOptions
+from suffice.explainer.summaries import RunSummary
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, files
 from suffice.runs.files import Summary
@@ -38,7 +40,11 @@ def why(
     ] = None,
     why_not: Annotated[bool, Option("--why-not", help="Also find each row's least change of class.")] = False,
     fixed: options.Fixed = None,
+    change: options.Free = None,
     protected: options.Protected = None,
+    notice: Annotated[bool, Option("--notice", help="Also give each row's main reasons, as for a letter.")] = False,
+    wording: WordingFile = None,
+    barred: Barred = None,
     time_limit: options.TimeLimit = TIME_LIMIT,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write a new .jsonl, .csv, .tsv or .parquet file.")] = None,
@@ -57,14 +63,16 @@ def why(
     wanted = WhyOptions(kind, smallest, options.split(order), widen, amounts(costs, "--costs"), time_limit)
     if source.data is None and wanted == WhyOptions(time_limit=time_limit) and not as_json:
         print(_HINT, file=sys.stderr)
-    held, guarded = options.split(fixed) or (), options.split(protected) or ()
-    asked = RunOptions(wanted, evidence, why_not or fixed is not None, held, guarded)
+    held = batches.held(job.problem, options.split(fixed) or (), options.split(change))
+    letter = notice_options(4, wording, barred) if notice or wording is not None or barred is not None else None
+    why_not |= fixed is not None or change is not None
+    asked = RunOptions(wanted, evidence, why_not, held, options.split(protected) or (), letter)
     with options.cluster(scheduler):
         if out is None:
             summary = _print(job, asked, row, jobs, digests.of_file(source.model), as_json)
         else:
             summary = write(job, asked, row, jobs, digests.of_file(source.model), out, resume)
-    if out is not None or (row is None and (sys.stderr.isatty() or not summary.complete)):
+    if out is not None or (row is None and (sys.stderr.isatty() or not summary.complete or protected or letter)):
         print(summary, file=sys.stderr)
     if not summary.complete:
         raise Exit(1)
@@ -86,7 +94,7 @@ def write(
 def _print(
     job: Job, asked: RunOptions, row: int | None, jobs: int | None, model_hash: str | None, as_json: bool
 ) -> Summary:
-    numbers, summary = job.numbers(row), Summary()
+    numbers, summary = job.numbers(row), RunSummary.of(job.problem, asked)
     work = records.answer if as_json else _in_words
     progress = False if sys.stdout.isatty() else None
     for record in batches.run(work, job.problem, asked, job.entries(numbers), len(numbers), jobs, progress):
@@ -110,7 +118,7 @@ def _in_words(tool: records.Tool, entry: Entry) -> Record:
     record = records.record(problem, asked, entry, result)
     if isinstance(result, Refusal):
         return record
-    more = records.further(problem, asked, entry, start)
+    more = records.further(problem, asked, entry, result, start)
     text = "\n\n".join([result.text("witnesses" in record), *map(str, more.values())])
     return record | {key: found.to_dict() for key, found in more.items()} | {"text": text}
 

@@ -1,6 +1,6 @@
 """`suffice why-not` and `suffice all-why-not`."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,27 +10,47 @@ from suffice.cli.answers import Limit, ShortestFirst, amounts, show_each, show_l
 from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
-from suffice.explainer.changes import ChangeOptions, least_change
+from suffice.errors import SufficeError
+from suffice.explainer import changes
+from suffice.explainer.wishes import ChangeOptions
+from suffice.space import Choice
+from suffice.tables.values import parse_number
 
 To = Annotated[
     str | None, Option("--to", metavar="CLASS", help="The class to reach, or several. By default, any other.")
 ]
-OnlyRise = Annotated[str | None, Option("--only-rise", metavar="A,B", help="Numbers that may not fall.")]
-OnlyFall = Annotated[str | None, Option("--only-fall", metavar="A,B", help="Numbers that may not rise.")]
+OnlyRise = Annotated[
+    str | None, Option("--only-rise", metavar="A,B", help="Numbers or ordered categories that may not fall.")
+]
+OnlyFall = Annotated[
+    str | None, Option("--only-fall", metavar="A,B", help="Numbers or ordered categories that may not rise.")
+]
 Scales = Annotated[str | None, Option("--scales", metavar="A=N,B=N", help="The change in a number that counts as 1.")]
 Reportable = Annotated[
     bool,
     Option("--reportable/--any-value", help="Rule out blanks, unknown categories, and fractions of whole numbers."),
 ]
+Limits = Annotated[
+    str | None,
+    Option("--limits", metavar="A=LOW:HIGH,B=X|Y", help="The new values allowed. An end that is left out is open."),
+]
+Steps = Annotated[str | None, Option("--steps", metavar="A=N,B=N", help="New values are multiples of these.")]
+Orders = Annotated[str | None, Option("--orders", metavar="A=X|Y|Z,B=X|Y", help="Categories, from the lowest up.")]
+Margin = Annotated[float, Option("--margin", metavar="P", help="By how much the probability must pass the cut.")]
 
 
 def why_not(
     source: Source,
     row: options.RowNumber = None,
     to: To = None,
+    change: options.Free = None,
     fixed: options.Fixed = None,
     only_rise: OnlyRise = None,
     only_fall: OnlyFall = None,
+    limits: Limits = None,
+    steps: Steps = None,
+    orders: Orders = None,
+    margin: Margin = 0.0,
     scales: Scales = None,
     reportable: Reportable = True,
     distance: Annotated[str, Option(metavar="count|scaled", help="Fewest features, or least scaled change.")] = "count",
@@ -39,21 +59,27 @@ def why_not(
 ) -> None:
     """Find the least change that gives each row another class, or prove that there is none."""
     job = open_job(source)
-    limits = _limits(job, to, fixed, only_rise, only_fall, scales)
-    wanted = ChangeOptions(**limits, reportable=reportable, time_limit=time_limit)
-    ask = partial(least_change, job.problem, options=wanted, distance=distance)
-    show_each(job, row, as_json, ask, lambda change: change.complete)
+    wanted = _wanted(source, job, to, change, fixed, only_rise, only_fall, limits, steps, orders, scales)
+    wanted = wanted._replace(margin=margin, reportable=reportable, time_limit=time_limit)
+    ask = partial(changes.least_change, job.problem, options=wanted, distance=distance)
+    show_each(job, row, as_json, ask, lambda found: found.complete)
 
 
 def all_why_not(
     source: Source,
     row: options.RowNumber = None,
     to: To = None,
+    change: options.Free = None,
     fixed: options.Fixed = None,
     only_rise: OnlyRise = None,
     only_fall: OnlyFall = None,
+    limits: Limits = None,
+    steps: Steps = None,
+    orders: Orders = None,
+    margin: Margin = 0.0,
     scales: Scales = None,
     reportable: Reportable = True,
+    distance: Annotated[str | None, Option(metavar="count|scaled", help="List the cheapest first, by this.")] = None,
     shortest_first: ShortestFirst = False,
     limit: Limit = None,
     time_limit: options.TimeLimit = TIME_LIMIT,
@@ -61,28 +87,57 @@ def all_why_not(
 ) -> None:
     """List every minimal set of features whose change can give another class."""
     job = open_job(source)
-    limits = _limits(job, to, fixed, only_rise, only_fall, scales)
+    wanted = _wanted(source, job, to, change, fixed, only_rise, only_fall, limits, steps, orders, scales)
+    wanted = wanted._replace(margin=margin, reportable=reportable, time_limit=time_limit)
     ask = partial(
-        job.explainer.all_why_not,
-        **limits,
-        reportable=reportable,
-        shortest_first=shortest_first,
-        limit=limit,
-        time_limit=time_limit,
+        changes.all_why_not, job.problem, options=wanted, shortest_first=shortest_first, limit=limit, distance=distance
     )
     show_lists(job, row, as_json, ask, limit)
 
 
-def _limits(
-    job: Job, to: str | None, fixed: str | None, rise: str | None, fall: str | None, scales: str | None
-) -> dict[str, Any]:
-    return {
-        "to": to if to in set(map(str, job.explainer.classes)) else options.split(to),
-        "fixed": options.split(fixed),
-        "only_rise": options.split(rise),
-        "only_fall": options.split(fall),
-        "scales": amounts(scales, "--scales"),
-    }
+def _wanted(
+    source: Source, job: Job, to: str | None, change: str | None, fixed: str | None, rise: str | None,
+    fall: str | None, limits: str | None, steps: str | None, orders: str | None, scales: str | None,
+) -> ChangeOptions:  # fmt: skip
+    return ChangeOptions(
+        to if to in set(map(str, job.explainer.classes)) else options.split(to),
+        options.split(fixed) or (),
+        options.split(rise) or (),
+        options.split(fall) or (),
+        amounts(scales, "--scales"),
+        change=options.split(change),
+        limits={name: _limit(job, name, text) for name, text in _named(job, limits, "--limits")},
+        steps=amounts(steps, "--steps"),
+        orders={name: text.split("|") for name, text in _named(job, orders, "--orders")},
+        at_threshold=cache(lambda threshold: open_job(source._replace(threshold=threshold)).problem),
+    )
+
+
+def _named(job: Job, text: str | None, option: str) -> list[tuple[str, str]]:
+    """Reads NAME=TEXT,NAME=TEXT. Both a name and a category may hold the sign."""
+    found = []
+    for item in options.split(text) or ():
+        if "=" not in item:
+            raise SufficeError(f"{option} takes NAME=VALUES,NAME=VALUES, not {item!r}.")
+        known = (name for name in job.explainer.features if item.startswith(f"{name}="))
+        name = max(known, key=len, default=item.partition("=")[0])
+        found.append((name.strip(), item[len(name) + 1 :].strip()))
+    return found
+
+
+def _limit(job: Job, name: str, text: str) -> Any:
+    """LOW:HIGH as a pair, and X|Y as a set."""
+    space = job.problem.space
+    feature = space.features[space.index[name]] if name in space.index else None
+    words = isinstance(feature, Choice) and not feature.numeric
+
+    def value(part: str) -> Any:
+        number = None if words else parse_number(part)
+        return (part.strip() or None) if number is None else number
+
+    if ":" in text and "|" not in text and not (isinstance(feature, Choice) and text in feature.index):
+        return tuple(map(value, text.split(":")))
+    return set(map(value, text.split("|")))
 
 
 COMMANDS = {"why-not": why_not, "all-why-not": all_why_not}
