@@ -34,7 +34,7 @@ class Case(NamedTuple):
 
 
 def case(name: str, start: int, count: int, coded: bool) -> Case:
-    frame, target = data.table(name)
+    frame, target = data.table("taiwan-two-headers" if name == "taiwan" else name)
     frame, target = (data.coded(frame).fillna(0) if coded else frame), target == (name != "german")
     order = np.random.default_rng(0).permutation(len(frame))
     train, test = np.split(order, [len(frame) * 4 // 5])

@@ -187,7 +187,7 @@ def test_a_batch_counts_verdicts_and_rates_by_group(tmp_path):
     )
     assert summary.groups.to_dict() == counts.to_dict()
     assert {name for own in json_lines(path.read_text()) for name in own["why_not"]["features"]} == {"debt"}
-    assert suffice.verify(model, path).passed
+    assert suffice.verify(model, path).holds
 
 
 def test_independent_is_worded_as_what_was_proved(rules):

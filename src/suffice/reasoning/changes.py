@@ -110,7 +110,8 @@ class Changes:
             self.nearest = True
 
     def distance(self, point: Point) -> float:
-        return sum([ruler.cost(point[feature]) for feature, ruler in self._rulers.items()])
+        own = self.question.point
+        return sum([ruler.cost(point[f]) for f, ruler in self._rulers.items() if point[f] != own[f]])
 
     def readable(self) -> Point:
         """The best row, with each continuous number at its limit and then rounded away from the row's own."""
@@ -153,7 +154,7 @@ class Changes:
         if rank < self._rank:
             self._rank, self.best = rank, point
 
-    def _find(self, whole_box: Box) -> Point | None:
+    def _find(self, whole_box: Box, draw: bool = False) -> Point | None:
         """A wanted row in a box, with each number on its grid. Around one that is not, the box is split."""
         question, boxes = self.question, [whole_box]
         while boxes:
@@ -164,8 +165,9 @@ class Changes:
             found = question.search.find(box, self._leeway.classes, question.deadline)
             if found is None:
                 continue
-            point = self._settle(found, box)
-            strays, rounded = self._strays(point), self._rounded(point)
+            point = self._settle(self._drawn_in(found, box) if draw else found, box)
+            strays = self._strays(point)
+            rounded = self._rounded(point) if strays else point
             if not strays or self._valid(rounded, box):
                 self._offer(rounded)
                 return rounded
@@ -179,8 +181,21 @@ class Changes:
                     boxes.append([*box[:f], part, *box[f + 1 :]])
         return None
 
+    def _drawn_in(self, point: Point, box: Box) -> Point:
+        """A wanted row with each value, the costliest first, put back to the box's nearest where the row stays wanted."""
+        question, values, own = self.question, list(point), self.question.point
+        classify, holds = question.oracle.reading.classify, question.theory.holds
+        moves = [(ruler.cost(point[f]), f) for f, ruler in self._rulers.items() if point[f] != own[f]]
+        for _, f in sorted(moves, reverse=True):
+            if (near := self._rulers[f].nearest(box[f])) is not None and near != values[f]:
+                values[f] = near
+                if not (holds(trial := tuple(values)) and classify(trial) in self._leeway.classes):
+                    values[f] = point[f]
+        return tuple(values)
+
     def _strays(self, point: Point) -> list[int]:
-        return [f for f, grid in self._grids.items() if not grid.has(point[f])]
+        own = self.question.point
+        return [f for f, grid in self._grids.items() if point[f] != own[f] and not grid.has(point[f])]
 
     def _rounded(self, point: Point) -> Point:
         """With each number that is off its grid moved onto it, away from the row's own."""
@@ -251,7 +266,7 @@ class Changes:
     def _approach(self, free: int, bounding: bool = False) -> None:
         """Leaves no row unseen that changes only these features and is nearer than the best."""
         rulers = [(feature, self._rulers[feature]) for feature in bits(free)]
-        features, ticks = self.question.features, itertools.count()
+        features, ticks, by_feature = self.question.features, itertools.count(), dict(rulers)
         smooth = any(features[f].exact and f not in self._whole for f, _ in rulers)
         share = 1 - (TOLERANCE if smooth else 1e-9)
         heap: list[tuple[float, int, Box, Point | None]] = [(0, next(ticks), self._box(free), None)]
@@ -263,11 +278,11 @@ class Changes:
             while (slack := self._rank[1] * share - sum(least)) > 0:
                 for (feature, ruler), own in zip(rulers, least, strict=True):
                     box[feature] = ruler.clip(box[feature], own + slack)
-                floor, marginal = self._relax(box, dict(rulers))
+                floor, marginal = self._relax(box, by_feature)
                 if floor >= self._rank[1] * share:
                     break
                 if point is None or not all(features[f].holds(box[f], point[f]) for f, _ in rulers):
-                    point = self._find(box)
+                    point = self._find(box, draw=self._leads is None)
                     if point is None:
                         break
                 gaps = [ruler.cost(point[f]) - own for (f, ruler), own in zip(rulers, least, strict=True)]

@@ -18,6 +18,9 @@ class Ruler(Protocol):
     def least(self, span: Span) -> float:
         """The cost of the span's nearest value."""
 
+    def nearest(self, span: Span) -> float | None:
+        """That value, if there is just one to try."""
+
     def clip(self, span: Span, most: float) -> Span:
         """The part that costs at most so much. There must be one."""
 
@@ -67,6 +70,9 @@ class _Cells:
     def least(self, span: int) -> float:
         return min(self._costs[cell] for cell in bits(span))
 
+    def nearest(self, span: int) -> float:
+        return float(min(bits(span), key=self._costs.__getitem__))
+
     def clip(self, span: int, most: float) -> int:
         return sum(1 << cell for cell in bits(span) if self._costs[cell] <= most)
 
@@ -87,6 +93,9 @@ class _Flat:
     def least(self, span: Interval) -> float:
         return float(not Number.holds(span, self._own))
 
+    def nearest(self, span: Interval) -> float | None:
+        return self._own if Number.holds(span, self._own) else None
+
     def clip(self, span: Interval, most: float) -> Interval:
         return self._kept if most < 1 else span
 
@@ -103,19 +112,29 @@ class _NumberLine:
         self._feature, self._own, self._scale, self._grid = feature, own, scale, grid
 
     def cost(self, value: float) -> float:
-        return 1.0 if math.isnan(value) else min(abs(value - self._own) / self._scale, 1e300)
+        cost = abs(value - self._own) / self._scale
+        return cost if cost < 1e300 else 1e300 if value == value else 1.0
 
     def least(self, span: Interval) -> float:
-        nearest = self.cost(min(max(self._own, span.low), span.high)) if span.low <= span.high else math.inf
+        nearest = math.inf if (value := self.nearest(span)) is None else self.cost(value)
         return min(nearest, 1.0) if span.missing else nearest
 
+    def nearest(self, span: Interval) -> float | None:
+        low, high, _ = span
+        return None if low > high else low if self._own < low else high if self._own > high else self._own
+
     def clip(self, span: Interval, most: float) -> Interval:
-        nearest = min(max(self._own, span.low), span.high)
-        if span.low > span.high or self.cost(nearest) > most:
+        low, high, missing = span
+        first, last = self._own - most * self._scale, self._own + most * self._scale
+        if missing and (low > high or self.least(span._replace(missing=False)) > most):
             return MISSING
-        reach = most * self._scale
-        low, high = max(span.low, min(self._own - reach, nearest)), min(span.high, max(self._own + reach, nearest))
-        return self._made(low, high, span.missing and most >= 1)
+        if first <= low and high <= last:
+            return span if not missing or most >= 1 else Interval(low, high)
+        if low < first:
+            low = min(first if self._grid is None else self._grid.up(first), high)
+        if last < high:
+            high = max(last if self._grid is None else self._grid.down(last), low)
+        return Interval(low, high, missing and most >= 1)
 
     def split(self, span: Interval, value: float) -> tuple[Interval, Interval]:
         if span.missing:

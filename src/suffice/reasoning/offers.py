@@ -53,12 +53,15 @@ class Offered(Grid):
         step = self.offer.step
         if step is None:
             return self.usual.up(value) if up else self.usual.down(value)
-        if not abs(value) < step * 2**52:  # from here on, floats are farther apart than steps
+        top, bottom = step.as_integer_ratio()
+        if not abs(steps := value / (top / bottom)) < 2**50:  # from here on, floats cannot tell steps apart
             return value
         # A multiple stands for the float nearest to it, which may lie on either side.
-        below = math.floor(Fraction(value) / step)
-        near = [float(count * step) for count in range(below - 1, below + 3)]
-        return min(one for one in near if one >= value) if up else max(one for one in near if one <= value)
+        way = 1 if up else -1
+        count = round(steps) - way
+        while way * (near := count * top / bottom) < way * value:
+            count += way
+        return near
 
 
 def is_discrete(grid: Grid) -> bool:
