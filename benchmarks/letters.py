@@ -48,6 +48,10 @@ def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
     return call(*arguments, **options), time.process_time() - start
 
 
+def spread(seconds: list[float]) -> tuple[str, ...]:
+    return f"{statistics.median(seconds):.4f}", f"{statistics.mean(seconds):.4f}", f"{max(seconds):.2f}"
+
+
 def line(*cells: object) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
@@ -125,12 +129,12 @@ def checked(model: Any, change: suffice.Change, train: pd.DataFrame) -> None:
         sys.exit(f"predict contradicts\n{change}")
 
 
-def changes(own: Case, peer_seconds: float) -> None:
+def changes(own: Case, start: int, peer_seconds: float) -> None:
     """The distance is the sum of each change over its column's range, and new values stay within that range."""
     import dice_ml
     import treecf
 
-    name, model, train, _, rows = own
+    name, model, train, test, rows = own
     low, high = train.min(), train.max()
     scales, limits = (high - low).to_dict(), {column: (low[column], high[column]) for column in train}
     rows = rows[((rows >= low) & (rows <= high)).all(axis=1)]
@@ -194,8 +198,15 @@ def changes(own: Case, peer_seconds: float) -> None:
             # Our values are rounded for reading, by at most 0.1% of each change.
             versus = f"{(far > mine * 1.002 + 1e-6).sum()}, {(far < mine / 1.002 - 1e-6).sum()}" * (tool != "suffice")
             counts = f"{np.isfinite(far).sum()} of {len(rows)}", sum(one[1] for one in found)
-            times = f"{statistics.median(seconds):.3f}", f"{statistics.mean(seconds):.3f}", f"{max(seconds):.2f}"
-            line(name, values, tool, *counts, f"{np.nanmean(far):.4f}", versus, *times)
+            line(name, values, tool, *counts, f"{np.nanmean(far):.4f}", versus, *spread(seconds))
+    # Most approved rows lie much farther from the cut.
+    approved = test[model.predict(test) == 0].iloc[start : start + len(rows)]
+    back = [timed(usual.why_not, row, distance="scaled") for _, row in approved.iterrows()]
+    for change, _ in back:
+        checked(model, change, train)
+    mean = f"{statistics.mean(change.scaled_distance for change, _ in back):.4f}"
+    counts = f"{len(back)} of {len(back)}", sum(change.optimal for change, _ in back)
+    line(name, "the same, from approved rows", "suffice", *counts, mean, "", *spread([one[1] for one in back]))
 
 
 def main() -> None:
@@ -215,7 +226,7 @@ def main() -> None:
     if "changes" in options.parts:
         line("Table", "Values", "Tool", "Valid", "Proved", "Distance", "Farther, nearer", "Median", "Mean", "Longest")
         for name in options.tables.split(","):
-            changes(case(name, options.start, options.rows, coded=True), options.peer_seconds)
+            changes(case(name, options.start, options.rows, coded=True), options.start, options.peer_seconds)
 
 
 if __name__ == "__main__":

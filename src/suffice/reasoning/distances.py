@@ -11,6 +11,8 @@ from suffice.space import Choice, Feature, Interval, Number, Span
 from suffice.space.features import MISSING, bits
 from suffice.space.habits import Grid
 
+_FAR = 0.85  # a span is split this far toward the value found, so that the part which keeps it costs much more
+
 
 class Ruler(Protocol):
     def cost(self, value: float) -> float: ...
@@ -145,7 +147,8 @@ class _NumberLine:
         if feature.exact:
             cut = min(max(low / 2 + high / 2, low), math.nextafter(high, low))
         else:
-            cut = feature.span((feature.cell(low) + feature.cell(high)) // 2).high
+            cell = feature.cell(low + (high - low) * (_FAR if value == high else 1 - _FAR)) - (value == high)
+            cut = feature.span(min(max(cell, feature.cell(low)), feature.cell(high) - 1)).high
         below, above = self._made(span.low, cut), self._made(math.nextafter(cut, math.inf), span.high)
         return (below, above) if value > cut else (above, below)
 
