@@ -331,11 +331,10 @@ def test_clear_errors(loans, options, message):
 
 
 @pytest.mark.parametrize("family", ["soft forest", "rules", "linear", "binarised"])
-def test_notices_are_the_best_choice(monkeypatch, family):
-    monkeypatch.setattr("suffice.counting.notices._ENOUGH_ROWS", 1)
+def test_notices_are_the_best_choice(family):
     cut = 0
     for index, (world, explainer, number, _) in enumerate(cases(family, 12, 3)):
-        over, most = SPACES[index % 4], index % 3 % 2 + 1
+        over, most = SPACES[index % 3], index % 4 // 3 + 1
         notice = explainer.notice(world.rows.iloc[number], most, over)
         choices = [names for names in subsets(notice.reason.features) if len(names) <= most]
         assert frozenset(notice.features) in choices and notice.best

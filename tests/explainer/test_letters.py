@@ -60,6 +60,8 @@ def test_factors_count_against_the_row_and_are_ranked_by_how_much(table, model):
         assert [own.effect for own in notice.reasons] == pytest.approx(listed, rel=0.01)
         assert notice.reason == explainer.why(row) and set(notice.features) <= set(notice.reason.features)
         assert "common" not in notice.features
+        for own in () if notice.sufficient else notice.conditions:  # each bound is on the side that would help
+            assert (own.low > -np.inf, own.high < np.inf) == (own.feature in "abdf", own.feature in "ce")
         inside = meeting(notice.conditions, frame)
         assert inside[number] and notice.precision.over == "data"
         assert (notice.precision.value, notice.precision.rows) == (pytest.approx(classes[inside].mean()), inside.sum())

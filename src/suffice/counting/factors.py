@@ -16,7 +16,7 @@ from suffice.reasoning.ranges import inward
 from suffice.space import Choice, Interval, Number, Span
 from suffice.space.crowd import Crowd
 from suffice.space.features import MISSING, Floats
-from suffice.space.habits import Grid
+from suffice.space.habits import Grid, blurred
 
 SLIGHT = 0.05  # of the greatest effect. A factor with less is not listed
 _VALUES = 100  # that stand for a column with more
@@ -55,6 +55,12 @@ class Effect(NamedTuple):
     alone: float
     #: Where `alone` is nil, as another ground hides it: the same with all that is outside the reason typical too.
     hidden: float = 0.0
+    #: For a number, the middle one of the typical values that lower the lead, on the side where they do so most.
+    better: float = math.nan
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.alone, self.hidden
 
 
 def effect(question: Question, crowd: Crowd, columns: Sequence[int], usual: Typical, reason: Collection[int]) -> Effect:
@@ -73,7 +79,8 @@ def effect(question: Question, crowd: Crowd, columns: Sequence[int], usual: Typi
     falls = start - np.array([at(values) for values in usual.values])
     if falls.any():
         middle = start - at(usual.middle)
-        return Effect(middle if middle < 0 else float(falls @ usual.weights))
+        better = _better(np.array(usual.values)[:, 0], np.maximum(falls, 0) * usual.weights, own[0])
+        return Effect(middle if middle < 0 else float(falls @ usual.weights), better=better)
     rows = crowd.points[:: math.ceil(len(crowd.points) / _ROWS)].copy()
     theirs = rows[:, list(columns)].tolist()
     rows[:, list(reason)] = [question.point[position] for position in reason]
@@ -82,22 +89,32 @@ def effect(question: Question, crowd: Crowd, columns: Sequence[int], usual: Typi
     )
 
 
-def sayable(question: Question, crowd: Crowd, position: int, span: Span, both_ends: bool) -> Span:
+def _better(values: Floats, gains: Floats, own: float) -> float:
+    side = max(values < own, values > own, key=lambda side: gains[side].sum())
+    outward = np.flatnonzero(side & (gains > 0))
+    outward = outward[np.argsort(abs(values[outward] - own))]
+    total = gains[outward].cumsum()
+    return float(values[outward[np.searchsorted(total, total[-1] / 2)]]) if len(total) else math.nan
+
+
+def sayable(question: Question, position: int, span: Span, better: float) -> Span:
     """A condition as a letter puts it: with short bounds, and over present and known values unless the row's is not.
 
-    Without `both_ends`, a range keeps the end that shuts out more rows of the other classes.
+    Given a `better` value, a range keeps only its end on that side, moved in if need be to shut that value out.
     """
-    feature, own = crowd.space.features[position], question.point[position]
+    feature, own = question.oracle.unbounded.space.features[position], question.point[position]
     if isinstance(feature, Choice):
         return span & feature.listed if own < len(feature.values) else feature.keep(own)
     if not math.isfinite(own):
         return MISSING if math.isnan(own) else Interval(own, own)
-    domain, grid = question.oracle.unbounded.domains[position], Grid(feature.style != "decimal" and not own % 1)
+    domain, grid = question.oracle.unbounded.domains[position], Grid(feature.whole and not own % 1)
     low = inward(feature, span.low, own, grid) if span.low > domain.low else -math.inf
     high = inward(feature, span.high, own, grid) if span.high < domain.high else math.inf
-    if not both_ends and math.isfinite(high - low):
-        rivals = crowd.points[crowd.classes != question.label, position]
-        low, high = (low, math.inf) if (rivals < low).sum() > (rivals > high).sum() else (-math.inf, high)
+    if math.isfinite(better):
+        up = better < own
+        past = (grid.up if up else grid.down)(feature.after(better) if up else feature.before(better))
+        end = feature.steady(blurred(past, up))  # so that it is no one row's own
+        low, high = (min(max(low, end), own), math.inf) if up else (-math.inf, max(min(high, end), own))
     return Interval(low, high)
 
 

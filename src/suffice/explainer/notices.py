@@ -1,5 +1,6 @@
 """`notice`: the few factors of a proved reason that fit a letter."""
 
+import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -141,7 +142,8 @@ def _adverse(problem: Problem, question: Question, crowd: Crowd, reason: Reason,
             effects[part] = factors.effect(question, crowd, part, known[part], held)
     except Undecided as cause:
         stopped = str(cause)
-    against = sorted((part for part in effects if effects[part] > (0, 0)), key=effects.__getitem__, reverse=True)
+    against = [part for part, own in effects.items() if own.size > (0, 0)]
+    against.sort(key=lambda part: effects[part].size, reverse=True)
     withheld = [part for part in against if part[0] in letter.barred]
     candidates = _coded(letter, [part for part in against if part not in withheld])
     candidates.sort(key=lambda parts: _total(effects, parts), reverse=True)
@@ -151,11 +153,14 @@ def _adverse(problem: Problem, question: Question, crowd: Crowd, reason: Reason,
         candidates = [parts for parts in candidates if not 0 < _total(effects, parts) < least]
 
     def stated(parts: Sequence[Part]) -> dict[int, Span]:
-        return {
-            at: question.kept[at] if len(part) > 1 else factors.sayable(question, crowd, at, box[at], whole)
-            for part in parts
-            for at in part
-        }
+        found = {}
+        for part in parts:
+            if len(part) > 1:
+                found |= {position: question.kept[position] for position in part}
+            else:  # a whole reason keeps its conditions, and so its proof
+                better = math.nan if whole else effects[part].better
+                found[part[0]] = factors.sayable(question, part[0], box[part[0]], better)
+        return found
 
     spans = list(map(stated, candidates))
     meets = [crowd.meet([own.get(position) for position in range(len(box))]) for own in spans]

@@ -182,7 +182,7 @@ class Changes:
         return None
 
     def _drawn_in(self, point: Point, box: Box) -> Point:
-        """A wanted row with each value, the costliest first, put back to the box's nearest where the row stays wanted."""
+        """Puts each value, the costliest first, back to the box's nearest if the row then stays wanted."""
         question, values, own = self.question, list(point), self.question.point
         classify, holds = question.oracle.reading.classify, question.theory.holds
         moves = [(ruler.cost(point[f]), f) for f, ruler in self._rulers.items() if point[f] != own[f]]

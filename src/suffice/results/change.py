@@ -37,7 +37,7 @@ class Range(NamedTuple):
 
 def grouped(number: float) -> str:
     """A number in a letter. A year has no comma."""
-    return show_value(number) if abs(number) < 10_000 else f"{number:,}".removesuffix(".0")
+    return show_value(number) if abs(number) < 1000 or 1900 <= number <= 2100 else f"{number:,}".removesuffix(".0")
 
 
 @dataclass(frozen=True)

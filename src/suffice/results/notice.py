@@ -115,10 +115,13 @@ class Notice:
             status = "Not sufficient" if self.precision.sufficient is False else "Not proved sufficient"
             whole = counted(len(self.reason.features), "feature")
             lines.append(f"{status}: a proved reason has {whole}, and this gives {len(self.values)}.")
+        if not self.sufficient or self.conditions:
             lines.append(f"Precision: {self.precision.summary}.")
         lines += [self.warning] if self.warning else []
         if self.stopped is not None:
             lines.append(f"The search stopped early, because {self.stopped}.")
+        if self.sufficient and self.precision.over == "data":  # the proof is of more than the rows counted
+            return "\n".join([*lines, f"Space: {self.reason.space}."])
         lines.append(f"Space: {self.precision.space}.")
         return "\n".join(lines + [f"Measure: {self.precision.measure}."] * bool(self.precision.measure))
 
