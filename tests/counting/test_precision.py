@@ -154,7 +154,7 @@ def test_pipelines_over_continuous_columns(monkeypatch, last, method):
         asked.append(([], "nearby", (rows != row).sum(axis=1) <= 2))
     expected = [Fraction(int(agrees[met].sum()), int(met.sum())) for _, _, met in asked]
     assert [explainer.precision(row, given, over).fraction for given, over, _ in asked] == expected
-    notice = explainer.notice(row, 1)
+    notice = explainer.notice(row, 1, "feasible")
     assert notice.precision.fraction == max(explainer.precision(row, [n]).fraction for n in notice.reason.features)
     limit(monkeypatch, listed=0)
     for (given, over, _), share in zip(asked, expected, strict=True):

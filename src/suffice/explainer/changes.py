@@ -18,7 +18,7 @@ from suffice.reasoning.changes import Changes, cheapest_first
 from suffice.reasoning.leeway import Leeway, Tier, Wish, leeway, reach
 from suffice.reasoning.offers import Offer
 from suffice.reasoning.ranges import ranges_of, rounded
-from suffice.results.change import Change, NewScore, Range, Reached
+from suffice.results.change import Change, NewScore, NewValues, Reached
 from suffice.results.claims import Claim, Later, Scope, claim, ready
 from suffice.results.examples import Example
 from suffice.results.listing import Listing
@@ -242,15 +242,15 @@ def _reached(
     return point, Reached(_example(instance, point), search.distance(nearest), search.nearest, ranges, score, stopped)
 
 
-def _range(feature: Feature, span: Span, own: float, new: float, order: tuple[int, ...] | None) -> Range:
+def _range(feature: Feature, span: Span, own: float, new: float, order: tuple[int, ...] | None) -> NewValues:
     if isinstance(feature, Choice):
         cells = [cell for cell in order or () if span >> cell & 1] or bits(span)
-        return Range(feature.name, values=tuple(map(feature.decode, cells)))
+        return NewValues(feature.name, values=tuple(map(feature.decode, cells)))
     if new != new:
-        return Range(feature.name, values=(new,))
+        return NewValues(feature.name, values=(new,))
     low, high = (feature.decode(end) if end - end == 0 else None for end in span[:2])
     start = feature.decode(new)
-    return Range(feature.name, low, high, said=(start if new > own else low, start if new < own else high))
+    return NewValues(feature.name, low, high, said=(start if new > own else low, start if new < own else high))
 
 
 def _score(given: Instance, problem: Problem, point: Point) -> NewScore | None:

@@ -36,7 +36,7 @@ from suffice.space.crowd import Crowd
 from suffice.tables.values import plain
 
 
-class _Listed(NamedTuple):
+class _Selected(NamedTuple):
     factors: list[list[Part]]  # each has several parts if they share a reason code
     spans: dict[int, Span]  # the conditions that they state
     effects: dict[Part, Effect]  # over the data
@@ -115,14 +115,14 @@ def _proved(
     return found.model_reason or found
 
 
-def _most_precise(problem: Problem, population: Population, reason: Reason, letter: Letter, most: int) -> _Listed:
+def _most_precise(problem: Problem, population: Population, reason: Reason, letter: Letter, most: int) -> _Selected:
     """The row's values of those features that keep the most precision."""
     every = sorted(problem.space.positions(reason.features), key=lambda at: -problem.reading.importance[at])
     candidates = [position for position in every if position not in letter.barred]
     chosen = select(population, candidates, most, Settings(), reason.minimal and candidates == every)
     spans = {position: population.question.kept[position] for position in chosen.ranked}
     withheld: list[Part] = [(position,) for position in every if position in letter.barred]
-    return _Listed(_coded(letter, [(at,) for at in spans]), spans, {}, withheld, chosen.best, chosen.stopped)
+    return _Selected(_coded(letter, [(at,) for at in spans]), spans, {}, withheld, chosen.best, chosen.stopped)
 
 
 @once
@@ -130,7 +130,9 @@ def _typical(problem: Problem) -> dict[Part, Typical]:
     return {}
 
 
-def _adverse(problem: Problem, question: Question, crowd: Crowd, reason: Reason, letter: Letter, most: int) -> _Listed:
+def _adverse(
+    problem: Problem, question: Question, crowd: Crowd, reason: Reason, letter: Letter, most: int
+) -> _Selected:
     """The reason's conditions on features that count toward the class, by how much they do."""
     box, known, stopped = problem.space.box(reason.conditions), _typical(problem), None
     held = [position for position in reversed(problem.by_importance) if box[position] is not None]
@@ -166,7 +168,7 @@ def _adverse(problem: Problem, question: Question, crowd: Crowd, reason: Reason,
     meets = [crowd.meet([own.get(position) for position in range(len(box))]) for own in spans]
     chosen = factors.choose([_total(effects, own) for own in candidates], meets, crowd.classes == question.label, most)
     said = {position: span for at in chosen for position, span in spans[at].items()}
-    return _Listed([candidates[at] for at in chosen], said, effects, withheld, False, stopped)
+    return _Selected([candidates[at] for at in chosen], said, effects, withheld, False, stopped)
 
 
 def _coded(letter: Letter, parts: Sequence[Part]) -> list[list[Part]]:
@@ -181,7 +183,7 @@ def _total(effects: dict[Part, Effect], parts: Sequence[Part]) -> float:
     return float(np.sum([effects[part].alone for part in parts]))
 
 
-def _factor(instance: Instance, letter: Letter, parts: Sequence[Part], listed: _Listed) -> Factor:
+def _factor(instance: Instance, letter: Letter, parts: Sequence[Part], listed: _Selected) -> Factor:
     columns, text = instance.names(at for part in parts for at in part), letter.text
     if not listed.effects:
         return Factor(columns[0], text(instance, parts, {}), letter.codes.get(parts[0][0]), columns, None)

@@ -12,7 +12,7 @@ from suffice.space.conditions import quote_name, show_value
 from suffice.tables.values import is_missing, to_json
 
 
-class Range(NamedTuple):
+class NewValues(NamedTuple):
     """The new values of one feature: the numbers from `low` to `high`, where None is open, or else `values`."""
 
     feature: str
@@ -60,7 +60,7 @@ class Reached(NamedTuple):
     example: Example | None = None
     distance: float | None = None
     nearest: bool = False
-    ranges: tuple[Range, ...] = ()
+    ranges: tuple[NewValues, ...] = ()
     score: Later[NewScore | None] | None = None
     stopped: str | None = None  # what kept the ranges from being widened in full
 
