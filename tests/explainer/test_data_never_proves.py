@@ -46,7 +46,9 @@ def test_a_batch_of_women_clears_no_decision_that_sex_flips(women):
         assert explainer.relevance(row).status["female"] != "none"
         for result in (explainer.check(row, ["income", "debt"], "waxp"), explainer.audit(row, ["income", "debt"])):
             assert "provided that female" in str(result)
-        assert "female" in [bound.feature for bound in explainer.notice(row).bounds]
+        assert "female" in [bound.feature for bound in explainer.notice(row, over="feasible").bounds]
+        notice = explainer.notice(row, barred="female")
+        assert notice.barred_needed and (not notice.sufficient or "female" in [own.feature for own in notice.bounds])
 
 
 def test_every_rule_is_true_as_printed_far_outside_the_data(women):

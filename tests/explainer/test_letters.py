@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from support import applicants, json_lines
@@ -38,12 +39,22 @@ def meeting(conditions, frame):
     return suffice.Rules([(text, True)], default=False, features=list(frame)).predict(frame).astype(bool)
 
 
-@pytest.mark.parametrize("model", [XGBClassifier(n_estimators=20, max_depth=3), LogisticRegression()], ids=type)
+@pytest.mark.parametrize(
+    "model",
+    [
+        XGBClassifier(n_estimators=20, max_depth=3),
+        LogisticRegression(),
+        CalibratedClassifierCV(LogisticRegression(), cv=3),
+    ],
+    ids=type,
+)
 def test_factors_count_against_the_row_and_are_ranked_by_how_much(table, model):
     frame, refused = table
     explainer, classes = suffice.Explainer(model.fit(frame, refused), data=frame), model.predict(frame)
 
     def odds(rows):
+        if isinstance(model, CalibratedClassifierCV):  # whose score is the mean of its members' probabilities
+            return model.predict_proba(rows)[:, 1]
         return (
             model.predict(rows, output_margin=True)
             if isinstance(model, XGBClassifier)

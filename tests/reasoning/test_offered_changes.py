@@ -182,6 +182,18 @@ def test_ordered_categories_rise_and_fall():
         plain.why_not(["school"], orders={"degree": levels[:3]})
 
 
+def test_an_order_over_categories_too_rare_to_be_listed_is_refused_and_never_called_impossible():
+    polars = pytest.importorskip("polars")
+    data = polars.DataFrame({"grade": polars.Series(list("abc"), dtype=polars.Enum(list("cba")))})
+    rules = suffice.Rules([("grade != 'b'", 1)], default=0)
+    with pytest.raises(suffice.SufficeError, match="in a constraint"):
+        suffice.Explainer(rules, data=data).why_not(["b"], only_rise="grade", orders={"grade": list("cba")})
+    with pytest.raises(suffice.SufficeError, match="neither rise nor fall"):
+        suffice.Explainer(rules, data=data).why_not(["b"], only_rise="grade")
+    listed = suffice.Explainer(rules, ["grade in {'a', 'b', 'c'}"], data)
+    assert listed.why_not(["b"], only_rise="grade").ranges == {"grade": ["a"]}
+
+
 def test_a_group_of_dummies_changes_as_one():
     home = pd.Series(["own", "rent", "van"] * 20)
     frame = pd.get_dummies(home, "home", dtype=float).assign(age=np.arange(60.0))
@@ -213,6 +225,7 @@ def test_a_margin_counts_from_the_threshold_and_is_refused_where_it_means_nothin
         ({"limits": {"age": 3}}, r"needs \(low, high\)"),
         ({"limits": {"age": (1, 2, 3)}}, r"needs \(low, high\)"),
         ({"limits": {"age": ("a", np.nan)}}, r"needs \(low, high\)"),
+        ({"limits": {"age": (10**400, None)}}, r"needs \(low, high\)"),
         ({"limits": {"age": (60, 20)}}, "low end above"),
         ({"limits": {"housing": ["tenat"]}}, "Did you mean 'tenant'"),
         ({"steps": {"age": 0}}, "above 0"),

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from suffice.errors import SufficeError, suggestion
 from suffice.explainer.shared import columns_named, dummies
 from suffice.problem import Instance, Problem
+from suffice.reasoning.ranges import is_flag
 from suffice.results.change import grouped
 from suffice.space import Choice, Feature, Span
 from suffice.space.conditions import show_value
@@ -136,6 +137,8 @@ def _bound(feature: Feature, span: Span, possible: Span) -> str:
         if len(outside) < len(inside) or len(inside) > _LISTED >= len(outside):
             return f"not {' or '.join(outside)}"
         return f"one of {', '.join(inside)}"
+    if is_flag(feature):
+        return ""
     low, high = (grouped(feature.decode(end)) if math.isfinite(end) else "" for end in span[:2])
     if low and high:
         return f"from {low} to {high}" * (low != high)

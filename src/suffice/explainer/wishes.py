@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from fractions import Fraction
@@ -47,7 +48,8 @@ def orders_in(problem: Problem, data: Any) -> dict[str, list[Hashable]]:
     elif isinstance(schema := getattr(data, "schema", None), Mapping):  # Polars
         found = {name: list(kind.categories) for name, kind in schema.items() if type(kind).__name__ == "Enum"}
     choices = [own for own in problem.space.features if isinstance(own, Choice) and own.name in found]
-    return {own.name: found[own.name] for own in choices if own.mask(found[own.name]) == own.listed}
+    known = (own for own in choices if len(found[own.name]) == len(own.values) or not _has_unlisted(own))
+    return {own.name: found[own.name] for own in known if own.mask(found[own.name]) == own.listed}
 
 
 def read_wish(problem: Problem, options: ChangeOptions, rivals: tuple[int, ...]) -> tuple[Wish, list[str]]:
@@ -111,6 +113,19 @@ def rising(feature: Choice) -> tuple[int, ...]:
     return tuple(sorted(range(len(feature.values)), key=feature.values.__getitem__))  # type: ignore[arg-type]
 
 
+def _has_unlisted(feature: Feature) -> bool:
+    """Whether ordinary values of a choice share one cell, of which an order or a range could allow only a part."""
+    return isinstance(feature, Choice) and feature.ordinary != feature.listed
+
+
+def _refuse_unlisted(feature: Feature, option: str) -> None:
+    if _has_unlisted(feature):
+        raise SufficeError(
+            f"In {option}, {feature.name!r} has categories that neither the model nor enough rows of the data name. "
+            f"List them all in a constraint: {quote_name(feature.name)} in {{...}}."
+        )
+
+
 def _read_orders(problem: Problem, given: Any) -> dict[int, tuple[int, ...]]:
     """For each choice that is given an order, its cells from the lowest up."""
     features, orders = problem.space.features, {}
@@ -125,6 +140,8 @@ def _read_orders(problem: Problem, given: Any) -> dict[int, tuple[int, ...]]:
             raise SufficeError(f"In orders, {feature.name!r} lists a category twice.")
         if absent := [repr(value) for cell, value in enumerate(feature.values) if cell not in cells]:
             raise SufficeError(f"In orders, {feature.name!r} lacks {listing(absent)}. List every category.")
+        if len(cells) < len(values):
+            _refuse_unlisted(feature, "orders")
         orders[position] = tuple(cells)
     return orders
 
@@ -142,6 +159,7 @@ def _read_offers(
             offers[position] = mask = _categories(feature, given, orders.get(position))
             values = [value for cell, value in enumerate(feature.values) if mask >> cell & 1]
         else:
+            _refuse_unlisted(feature, "limits")
             offers[position] = offer = _numbers(feature, given)
             values = list(offer.values)
         name = quote_name(feature.name)
@@ -151,10 +169,11 @@ def _read_offers(
             said.append(name + "".join(ends))
     for position, step in _pairs(problem, options.steps, "steps", "numbers, such as {'term': 12}"):
         feature, known = features[position], offers.get(position, Offer())
-        if not isinstance(step, numbers.Real) or not 1e-100 <= float(step) <= 1e100:
+        if not isinstance(step, numbers.Real) or step < 1e-100 or not step <= 1e100:
             raise SufficeError(f"In steps, {feature.name!r} needs a number above 0, not {step!r}.")
         if isinstance(feature, Choice) and not feature.numeric:
             raise SufficeError(f"In steps, {feature.name!r} holds categories. List those allowed in limits.")
+        _refuse_unlisted(feature, "steps")
         if not isinstance(known, Offer) or known.values:
             raise SufficeError(f"{feature.name!r} has both steps and a set of values. Give one of them.")
         offers[position] = replace(known, step=Fraction(str(step)))
@@ -180,10 +199,14 @@ def _categories(feature: Choice, given: Collection[Any], order: tuple[int, ...] 
     return mask_of(order[low : high + 1])
 
 
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and abs(value) <= sys.float_info.max
+
+
 def _numbers(feature: Feature, given: Collection[Any]) -> Offer:
     listed = isinstance(given, Set)
     values = [plain(value) for value in given]
-    fit = all((isinstance(v, numbers.Real) and abs(float(v)) >= 0) or (v is None and not listed) for v in values)
+    fit = all(_is_number(v) or (not listed and v in (None, -math.inf, math.inf)) for v in values)
     if not fit or not (listed or len(values) == 2):
         raise SufficeError(
             f"In limits, {feature.name!r} needs (low, high), with None for an open end, or a set of numbers, "

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suffice.oracles.blends import BlendReading
 from suffice.oracles.contract import Reading
 from suffice.oracles.networks import NetworkReading
 from suffice.oracles.trees import TreeReading
@@ -12,6 +13,8 @@ def lead(reading: Reading, point: Point, label: int) -> float:
     """A class's score less the best of the others. Where a model has only classes, it is 1 or -1. It proves nothing."""
     if isinstance(reading, TreeReading):
         scores = reading.ensemble.evaluate(point)[1]
+    elif isinstance(reading, BlendReading):  # whose own scores are its members'
+        scores = [reading.cut.at, float(reading.linked(reading.pieces.at(point)[0][:, None]).sum())]
     elif isinstance(reading, NetworkReading):
         scores = np.nan_to_num(reading.scores(point)[0]).tolist()
     else:

@@ -87,7 +87,7 @@ def ranges_of(
         feature, new, span = question.features[position], question.point[position], allowed.reach[position]
         if isinstance(feature, Choice):
             fence[position] |= allowed.spans[position] & feature.listed & ~feature.keep(own[position])
-        elif _is_flag(feature) and new in (0, 1):
+        elif is_flag(feature) and new in (0, 1):
             fence[position] = Interval(new, new)
         elif not math.isnan(new):
             low, high = new if new > own[position] else span.low, new if new < own[position] else span.high
@@ -109,7 +109,7 @@ def ranges_of(
     return spans, stopped
 
 
-def _is_flag(feature: Number) -> bool:
+def is_flag(feature: Number) -> bool:
     return feature.style == "flag" or (feature.whole and feature.seen == (0, 1))
 
 
