@@ -154,7 +154,7 @@ def test_pipelines_over_continuous_columns(monkeypatch, last, method):
         asked.append(([], "nearby", (rows != row).sum(axis=1) <= 2))
     expected = [Fraction(int(agrees[met].sum()), int(met.sum())) for _, _, met in asked]
     assert [explainer.precision(row, given, over).fraction for given, over, _ in asked] == expected
-    notice = explainer.notice(row, 1)
+    notice = explainer.notice(row, 1, "feasible")
     assert notice.precision.fraction == max(explainer.precision(row, [n]).fraction for n in notice.reason.features)
     limit(monkeypatch, listed=0)
     for (given, over, _), share in zip(asked, expected, strict=True):
@@ -331,11 +331,10 @@ def test_clear_errors(loans, options, message):
 
 
 @pytest.mark.parametrize("family", ["soft forest", "rules", "linear", "binarised"])
-def test_notices_are_the_best_choice(monkeypatch, family):
-    monkeypatch.setattr("suffice.counting.notices._ENOUGH_ROWS", 1)
+def test_notices_are_the_best_choice(family):
     cut = 0
     for index, (world, explainer, number, _) in enumerate(cases(family, 12, 3)):
-        over, most = SPACES[index % 4], index % 3 % 2 + 1
+        over, most = SPACES[index % 3], index % 4 // 3 + 1
         notice = explainer.notice(world.rows.iloc[number], most, over)
         choices = [names for names in subsets(notice.reason.features) if len(names) <= most]
         assert frozenset(notice.features) in choices and notice.best

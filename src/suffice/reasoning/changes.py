@@ -10,6 +10,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from suffice.errors import Undecided, Unrepresentable
 from suffice.oracles.question import Question
@@ -18,6 +19,7 @@ from suffice.reasoning.duality import families, mask_of
 from suffice.reasoning.examples import storable
 from suffice.reasoning.leeway import Leeway
 from suffice.reasoning.linear import Leads
+from suffice.reasoning.offers import is_discrete
 from suffice.reasoning.smallest import Cheapest, cheapen
 from suffice.space import Box, Interval, Number, Point
 from suffice.space.conditions import roundings
@@ -44,7 +46,7 @@ class Changes:
             f: ruler_of(question.features[f], question.point[f], leeway.scales[f], leeway.grids.get(f)) for f in movable
         }
         self._grids = {f: leeway.grids[f] for f in self._movable if f in leeway.grids}
-        self._whole = {f for f, grid in self._grids.items() if grid.whole}
+        self._whole = {f for f, grid in self._grids.items() if is_discrete(grid)}
         self._numbers = {f: feature for f in self._movable if isinstance(feature := question.features[f], Number)}
         self._contrasts = families(self._probe, self._movable, question)[1]
         self._leads = None if question.label in leeway.classes else Leads.of(question)
@@ -94,6 +96,11 @@ class Changes:
             assert self.latest is not None
             yield self.latest
 
+    @property
+    def rank(self) -> tuple[float, float]:
+        """What `best` costs: its number of features if those count, and then its distance."""
+        return self._rank
+
     def refine(self, point: Point) -> None:
         """Looks for the nearest row that changes the same minimal set of features as this one."""
         self._offer(point)
@@ -103,7 +110,8 @@ class Changes:
             self.nearest = True
 
     def distance(self, point: Point) -> float:
-        return sum([ruler.cost(point[feature]) for feature, ruler in self._rulers.items()])
+        own = self.question.point
+        return sum([ruler.cost(point[f]) for f, ruler in self._rulers.items() if point[f] != own[f]])
 
     def readable(self) -> Point:
         """The best row, with each continuous number at its limit and then rounded away from the row's own."""
@@ -126,6 +134,10 @@ class Changes:
             raise Unrepresentable("no change was found whose float32 values still meet the constraints")
         return stored
 
+    def storable(self, point: Point) -> bool:
+        """Whether a row is an allowed change, also in the data's own width of float."""
+        return self._valid(point) and self.question.theory.holds_as_stored(point)
+
     def _box(self, free: int) -> Box:
         box = self.question.kept.copy()
         for feature in bits(free):
@@ -142,7 +154,7 @@ class Changes:
         if rank < self._rank:
             self._rank, self.best = rank, point
 
-    def _find(self, whole_box: Box) -> Point | None:
+    def _find(self, whole_box: Box, draw: bool = False) -> Point | None:
         """A wanted row in a box, with each number on its grid. Around one that is not, the box is split."""
         question, boxes = self.question, [whole_box]
         while boxes:
@@ -153,8 +165,9 @@ class Changes:
             found = question.search.find(box, self._leeway.classes, question.deadline)
             if found is None:
                 continue
-            point = self._settle(found, box)
-            strays, rounded = self._strays(point), self._rounded(point)
+            point = self._settle(self._drawn_in(found, box) if draw else found, box)
+            strays = self._strays(point)
+            rounded = self._rounded(point) if strays else point
             if not strays or self._valid(rounded, box):
                 self._offer(rounded)
                 return rounded
@@ -168,8 +181,21 @@ class Changes:
                     boxes.append([*box[:f], part, *box[f + 1 :]])
         return None
 
+    def _drawn_in(self, point: Point, box: Box) -> Point:
+        """Puts each value, the costliest first, back to the box's nearest if the row then stays wanted."""
+        question, values, own = self.question, list(point), self.question.point
+        classify, holds = question.oracle.reading.classify, question.theory.holds
+        moves = [(ruler.cost(point[f]), f) for f, ruler in self._rulers.items() if point[f] != own[f]]
+        for _, f in sorted(moves, reverse=True):
+            if (near := self._rulers[f].nearest(box[f])) is not None and near != values[f]:
+                values[f] = near
+                if not (holds(trial := tuple(values)) and classify(trial) in self._leeway.classes):
+                    values[f] = point[f]
+        return tuple(values)
+
     def _strays(self, point: Point) -> list[int]:
-        return [f for f, grid in self._grids.items() if not grid.has(point[f])]
+        own = self.question.point
+        return [f for f, grid in self._grids.items() if point[f] != own[f] and not grid.has(point[f])]
 
     def _rounded(self, point: Point) -> Point:
         """With each number that is off its grid moved onto it, away from the row's own."""
@@ -240,7 +266,7 @@ class Changes:
     def _approach(self, free: int, bounding: bool = False) -> None:
         """Leaves no row unseen that changes only these features and is nearer than the best."""
         rulers = [(feature, self._rulers[feature]) for feature in bits(free)]
-        features, ticks = self.question.features, itertools.count()
+        features, ticks, by_feature = self.question.features, itertools.count(), dict(rulers)
         smooth = any(features[f].exact and f not in self._whole for f, _ in rulers)
         share = 1 - (TOLERANCE if smooth else 1e-9)
         heap: list[tuple[float, int, Box, Point | None]] = [(0, next(ticks), self._box(free), None)]
@@ -252,11 +278,11 @@ class Changes:
             while (slack := self._rank[1] * share - sum(least)) > 0:
                 for (feature, ruler), own in zip(rulers, least, strict=True):
                     box[feature] = ruler.clip(box[feature], own + slack)
-                floor, marginal = self._relax(box, dict(rulers))
+                floor, marginal = self._relax(box, by_feature)
                 if floor >= self._rank[1] * share:
                     break
                 if point is None or not all(features[f].holds(box[f], point[f]) for f, _ in rulers):
-                    point = self._find(box)
+                    point = self._find(box, draw=self._leads is None)
                     if point is None:
                         break
                 gaps = [ruler.cost(point[f]) - own for (f, ruler), own in zip(rulers, least, strict=True)]
@@ -269,6 +295,36 @@ class Changes:
                 further = sum(least) - least[index] + ruler.least(other[feature])
                 heapq.heappush(heap, (max(further, floor), next(ticks), other, point))
                 least[index], point = ruler.least(box[feature]), None
+
+
+def cheapest_first(question: Question, leeway: Leeway, by_count: bool) -> Iterator[Changes]:
+    """Finished searches, each for the least change that leaves out some feature of every earlier one.
+
+    The best change of a branch splits it into one branch for each feature, in which that feature is held.
+    """
+    given: list[int] = []
+    seen, waiting, nearest = {0}, [0], True
+    heap: list[tuple[tuple[float, float], int, Changes]] = []
+    while True:
+        for held in waiting:
+            spans = [question.kept[f] if held >> f & 1 else span for f, span in enumerate(leeway.spans)]
+            search = Changes(question, replace(leeway, spans=spans), by_count)
+            search.solve()
+            if search.best is not None:
+                nearest &= search.nearest
+                heapq.heappush(heap, (search.rank, held, search))
+        if not heap:
+            return
+        _, held, search = heapq.heappop(heap)
+        assert search.best is not None
+        changed = mask_of(question.changed(search.best))
+        earlier = next((mask for mask in given if not mask & ~changed), None)
+        if earlier is None:
+            search.nearest = nearest
+            given.append(earlier := changed)
+            yield search
+        waiting = [mask for feature in bits(earlier) if (mask := held | 1 << feature) not in seen]
+        seen.update(waiting)
 
 
 def _with(point: Point, position: int, value: float) -> Point:
