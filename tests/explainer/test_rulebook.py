@@ -63,6 +63,23 @@ def test_a_saved_book_opens_whole_and_is_verified(book, loans, tmp_path):
         suffice.Rulebook.load(path)
 
 
+def test_a_table_takes_its_reasons_from_a_book_but_never_a_false_one(book, explainer, loans, tmp_path):
+    rows = loans.data[1500:1530]
+    results, found = explainer.why_many(rows, 1, rulebook=book), book.match(rows)
+    assert 0 < (found < 0).sum() < 15
+    for result, at, row in zip(results, found, rows.to_dict("records"), strict=True):
+        assert result.rule == (book.rules[at] if at >= 0 else explainer.why(row)).rule
+    book.save(path := tmp_path / "book.jsonl")
+    first, *rest = map(json.loads, path.read_text().splitlines())
+    del first["conditions"][0]
+    first["main"] = [own for own in first["main"] if own["feature"] != first["features"][0]]
+    path.write_text("".join(json.dumps(line) + "\n" for line in (first, *rest)))
+    explainer.why_to_file(rows, tmp_path / "r.jsonl", 1, rulebook=path)
+    assert suffice.verify(loans.model, tmp_path / "r.jsonl", n_jobs=1)
+    with pytest.raises(suffice.SufficeError, match="other constraints"):
+        suffice.Explainer(loans.model, data=loans.data).why_many(rows, 1, rulebook=book)
+
+
 def test_several_classes_of_a_linear_model(tmp_path):
     frame, target = load_iris(return_X_y=True, as_frame=True)
     model = LogisticRegression(max_iter=500).fit(frame, target)
@@ -99,6 +116,7 @@ def test_the_command(cli, loan_files, tmp_path):
     assert status == 0 and out.startswith("2 proved rules") and "Rule 1. Decision: refused" in out
     assert cli("rulebook", model, "--data", data, "--max-rules=2", "--out", path)[0] == 0
     assert json.loads(path.read_text().splitlines()[0])["run"]["model"]["sha256"] and cli("verify", model, path)[0] == 0
+    assert "Decision" in cli("why", model, data, "--data", data, "--row=0", "--rulebook", path)[1]
     assert cli("rulebook", model, "--data", data, "--out", path)[0] == cli("rulebook", model)[0] == 2
     with pytest.raises(suffice.SufficeError, match="needs data"):
         suffice.Explainer(model).rulebook()

@@ -12,11 +12,14 @@ from suffice.errors import SufficeError, suggestion
 from suffice.explainer import collected, notices, records
 from suffice.explainer.collected import Results
 from suffice.explainer.letters import NoticeOptions
+from suffice.explainer.precedents import Precedents
 from suffice.explainer.reasons import WhyOptions, deletions, read_costs
 from suffice.explainer.records import Entry, RunOptions
+from suffice.explainer.rulebooks import Rulebook
 from suffice.explainer.shared import columns_named
 from suffice.explainer.summaries import RunSummary
 from suffice.problem import Problem
+from suffice.reasoning.kinds import BROAD
 from suffice.results.reason import Reason
 from suffice.results.refusal import Refusal
 from suffice.runs import digests, exports, files, workers
@@ -113,8 +116,18 @@ def held(problem: Problem, fixed: Iterable[str], change: Iterable[str] | None) -
     return list(dict.fromkeys([*own, *(name for at, name in enumerate(names) if at not in free)]))
 
 
+def precedents(problem: Problem, book: Any, why: WhyOptions) -> Precedents | None:
+    """`book` is a rulebook, the path of one, or None."""
+    if book is None:
+        return None
+    if why.kind_for(problem) is not BROAD:
+        raise SufficeError("A rulebook's rules are broad reasons, so give data (--data), and no other kind.")
+    book = book if isinstance(book, Rulebook) else Rulebook.load(book)
+    return Precedents(problem, book._file()[0], book.rules)
+
+
 def _asked(problem: Problem, allowed: str = "", **options: Any) -> RunOptions:
-    known = [*WhyOptions._fields, "witnesses", *allowed.split()]
+    known = [*WhyOptions._fields, "witnesses", "rulebook", *allowed.split()]
     for name in options.keys() - set(known):
         raise SufficeError(f"There is no option {name!r}.{suggestion(name, known)}")
     for name in ("order", "fixed", "change", "protected"):  # an iterator must last for every row
@@ -123,6 +136,7 @@ def _asked(problem: Problem, allowed: str = "", **options: Any) -> RunOptions:
             options[name] = list(map(str, given if several else [given]))
     why = WhyOptions(**{name: options.pop(name) for name in WhyOptions._fields if name in options})
     options["fixed"] = held(problem, options.get("fixed", ()), options.pop("change", None))
+    options["rulebook"] = precedents(problem, options.pop("rulebook", None), why)
     return RunOptions(why, notice=_notice(options.pop("notice", None)), **options)
 
 

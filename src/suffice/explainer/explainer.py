@@ -411,6 +411,7 @@ class Explainer:
         witnesses: bool = False,
         notice: bool | int | Mapping[str, Any] = False,
         protected: Iterable[str] = (),
+        rulebook: Rulebook | str | os.PathLike[str] | None = None,
         progress: bool | None = None,
     ) -> Results:
         """`why` for each row of a table, in order. A bad row gives a `Refusal`, and the run goes on.
@@ -420,6 +421,7 @@ class Explainer:
                 Under `joblib.parallel_config("dask")`, the cluster does the work.
             time_limit: For each row.
             witnesses: Whether the workers build the witnesses now, rather than each reason on first use.
+            rulebook: A row that meets one of its rules gets the first as its reason, with no search.
             progress: Whether to show a progress bar. By default, only on a terminal.
         """
         return batches.why_many(
@@ -436,6 +438,7 @@ class Explainer:
             witnesses=witnesses,
             notice=notice,
             protected=protected,
+            rulebook=rulebook,
         )
 
     def why_each(self, frame: Any, n_jobs: int | None = None, **options: Any) -> Iterator[Reason | Refusal]:

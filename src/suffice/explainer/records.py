@@ -14,6 +14,7 @@ from suffice.explainer.answers import ModelProver
 from suffice.explainer.changes import least_change
 from suffice.explainer.letters import NoticeOptions
 from suffice.explainer.notices import notice
+from suffice.explainer.precedents import Precedents
 from suffice.explainer.protection import protected
 from suffice.explainer.reasons import WhyOptions, why
 from suffice.explainer.wishes import ChangeOptions
@@ -53,21 +54,27 @@ class RunOptions:
     fixed: Sequence[str] = ()  # what a why-not may not change
     protected: Sequence[str] = ()
     notice: NoticeOptions | None = None
+    rulebook: Precedents | None = None
 
     def to_dict(self) -> Record:
         """All but the time limit, which may change when a run is resumed."""
         kind, smallest, order, widen, costs, _ = self.why
-        return {
-            "kind": kind,
-            "smallest": bool(smallest) or costs is not None,
-            "order": None if order is None else list(map(str, order)),
-            "widen": bool(widen),
-            "costs": None if costs is None else {str(k): to_json(v) for k, v in dict(costs).items()},
-            "witnesses": bool(self.witnesses),
-            "why_not": bool(self.why_not),
-            "fixed": list(self.fixed),
-            "protected": list(self.protected),
-        } | ({} if self.notice is None else {"notice": self.notice.to_dict()})
+        book = {} if self.rulebook is None else {"rulebook": self.rulebook.sha256}
+        return (
+            {
+                "kind": kind,
+                "smallest": bool(smallest) or costs is not None,
+                "order": None if order is None else list(map(str, order)),
+                "widen": bool(widen),
+                "costs": None if costs is None else {str(k): to_json(v) for k, v in dict(costs).items()},
+                "witnesses": bool(self.witnesses),
+                "why_not": bool(self.why_not),
+                "fixed": list(self.fixed),
+                "protected": list(self.protected),
+            }
+            | ({} if self.notice is None else {"notice": self.notice.to_dict()})
+            | book
+        )
 
 
 Further: TypeAlias = dict[str, Change | Protection | Notice]
@@ -154,7 +161,10 @@ def explain(problem: Problem, asked: RunOptions, entry: Entry) -> Reason | Refus
         return Refusal(entry.number, entry.fault, "line")
     deadline = time.monotonic() + read_seconds(asked.why.time_limit)
     try:
-        reason = why(problem, entry.values, asked.why)
+        book, seconds = asked.rulebook, asked.why.time_limit
+        reason = book and book.reason(problem.instance(entry.values, True, seconds))
+        left = max(0.0, deadline - time.monotonic()) if book else seconds
+        reason = reason or why(problem, entry.values, asked.why._replace(time_limit=left))
     except RowError as error:
         return Refusal.of(entry.number, error)
     if asked.witnesses and reason.minimal:

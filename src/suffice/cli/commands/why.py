@@ -45,6 +45,7 @@ def why(
     notice: Annotated[bool, Option("--notice", help="Also give each row's main reasons, as for a letter.")] = False,
     wording: WordingFile = None,
     barred: Barred = None,
+    rulebook: Annotated[Path | None, Option(metavar="FILE", help="Give a row this book's rule, if one fits.")] = None,
     time_limit: options.TimeLimit = TIME_LIMIT,
     as_json: options.Json = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write a new .jsonl, .csv, .tsv or .parquet file.")] = None,
@@ -66,7 +67,8 @@ def why(
     held = batches.held(job.problem, options.split(fixed) or (), options.split(change))
     letter = notice_options(4, wording, barred) if notice or wording is not None or barred is not None else None
     why_not |= fixed is not None or change is not None
-    asked = RunOptions(wanted, evidence, why_not, held, options.split(protected) or (), letter)
+    book = batches.precedents(job.problem, rulebook, wanted)
+    asked = RunOptions(wanted, evidence, why_not, held, options.split(protected) or (), letter, book)
     with options.cluster(scheduler):
         if out is None:
             summary = _print(job, asked, row, jobs, digests.of_file(source.model), as_json)
