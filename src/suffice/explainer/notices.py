@@ -155,7 +155,7 @@ def _adverse(
         candidates = [parts for parts in candidates if not 0 < _total(effects, parts) < least]
 
     def stated(parts: Sequence[Part]) -> dict[int, Span]:
-        found = {}
+        found: dict[int, Span] = {}
         for part in parts:
             if len(part) > 1:
                 found |= {position: question.kept[position] for position in part}

@@ -200,7 +200,7 @@ def _categories(feature: Choice, given: Collection[Any], order: tuple[int, ...] 
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and abs(value) <= sys.float_info.max
+    return isinstance(value, int | float) and abs(value) <= sys.float_info.max
 
 
 def _numbers(feature: Feature, given: Collection[Any]) -> Offer:
