@@ -3,9 +3,6 @@
 As there, each model is XGBoost with 50 trees of depth 3 over one-hot columns, fitted on 80% of its
 table. The rows are distinct ones. LIME and SHAP are cut to the size of the reason that deletion in
 column order gives, and Anchor aims at 95% precision.
-
---notices compares, in place of that, notices of four features with the four features whose SHAP
-values push most toward the row's class.
 """
 
 import argparse
@@ -61,13 +58,7 @@ def prepare(name: str, count: int, rate: float, seed: int) -> tuple[suffice.Expl
     trees = shap.TreeExplainer(booster)
     np.random.seed(seed)  # Anchor draws from the global generator
 
-    def pushing(row: pd.Series, k: int) -> list[str]:
-        weights = trees(encoder.transform(row.to_frame().T)).values[0]
-        totals = pd.Series(weights).groupby(np.repeat(names, list(map(len, categories.values())))).sum()
-        return list((totals if chances(row.to_numpy()[None]).argmax() else -totals).nlargest(k).index)
-
     explain: Tools = {
-        "pushing": pushing,
         "LIME": lambda row, k: lime.explain_instance(row.to_numpy(), chances, num_features=max(k, 1), top_labels=1),
         "Anchor": lambda row, k: anchor.explain_instance(row.to_numpy(), lambda x: chances(x).argmax(axis=1)),
         "SHAP": lambda row, k: trees(encoder.transform(row.to_frame().T))[0],
@@ -97,23 +88,6 @@ def audit_rows(explainer: suffice.Explainer, rows: list[pd.Series], explain: Too
                 line["precision"] = (time.process_time() - start) / 3
             lines.append(line)
     return pd.DataFrame(lines)
-
-
-def compare_notices(name: str, explainer: suffice.Explainer, rows: list[pd.Series], explain: Tools) -> None:
-    lines = []
-    for row in rows:
-        start = time.process_time()
-        notice = explainer.notice(row, 4, time_limit=None)
-        seconds = time.process_time() - start
-        if not notice.sufficient:
-            theirs = explainer.precision(row, explain["pushing"](row, 4), time_limit=None)
-            lines.append((notice.precision.value, theirs.value, seconds))
-    summary = f"{name}: {len(lines)} of {len(rows)} reasons have over four features"
-    if lines:
-        ours, shaps, seconds = np.array(lines).T
-        summary += f"; precision of the notice {ours.mean():.1%} (least {ours.min():.1%}), of SHAP's top four"
-        summary += f" {shaps.mean():.1%} (least {shaps.min():.1%}); CPU {np.mean(seconds):.2f} s"
-    print(summary, flush=True)
 
 
 def quick_predictor(booster: xgboost.XGBClassifier, sizes: list[int]) -> Callable[[np.ndarray], np.ndarray]:
@@ -159,15 +133,11 @@ def main() -> None:
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--learning-rate", type=float, default=0.1, help="XGBClassifier's default in 2019; now 0.3")
     parser.add_argument("--seed", type=int, default=0, help="of the split, the rows and Anchor")
-    parser.add_argument("--notices", action="store_true")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in options.tables:
         prepared = prepare(name, options.rows, options.learning_rate, options.seed)
-        if options.notices:
-            compare_notices(name, *prepared)
-        else:
-            report(name, audit_rows(*prepared, options.tools))
+        report(name, audit_rows(*prepared, options.tools))
 
 
 if __name__ == "__main__":

@@ -164,6 +164,8 @@ def test_verify_does_not_believe_bounds_that_hug_the_row(women, tmp_path):
         "features": [],
         "conditions": [],
         "rule_bounds": [],
+        "main": [],
+        "provisos": [],
         "witnesses": {},
         "rule": f"true -> {record['prediction']}",
     }

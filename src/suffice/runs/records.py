@@ -7,7 +7,8 @@ Record: TypeAlias = dict[str, Any]
 
 def finished(record: Record) -> bool:
     """Whether every question asked of a row was answered in full."""
-    return all(part["complete"] for part in (record, record.get("why_not"), record.get("protected")) if part)
+    parts = record, record.get("why_not"), record.get("protected"), record.get("notice")
+    return all(part["complete"] for part in parts if part)
 
 
 def reasons(record: Record) -> list[Record]:

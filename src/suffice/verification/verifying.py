@@ -246,6 +246,10 @@ def _beyond(record: Record) -> Iterator[str]:
         yield "that time ran out, where a result says that it was cut short"
     if record.get("why_not", {}).get("possible"):
         yield "that a change is the least, and whether its values are like the data's"
+    if record.get("why_not", {}).get("ranges"):
+        yield "a change's ranges, and its new score"
+    if "notice" in record:
+        yield "the notices"
     if (record.get("protected") or {}).get("reason"):
         yield "that the reason which avoids the protected features is minimal"
     if record.get("unread"):
