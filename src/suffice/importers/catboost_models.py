@@ -40,6 +40,7 @@ if not model.get_text_feature_indices() and not model.get_embedding_feature_indi
     model.save_model(sys.argv[1], format="json")
     model.predict([[value] * len(model.feature_names_) for value in (-10**9, 0, 10**9)])
 """
+_DISTINCT = "an unknown category is one whose 32-bit hash in CatBoost is not that of a known one"
 _WHOLE = re.compile(r"true|false|(0|-?[1-9]\d{0,14})(\.0+)?")
 
 
@@ -133,6 +134,7 @@ def from_object(model: Any, options: Options) -> Model:
         score=Trees(nodes, roots, np.zeros(len(roots), dtype=np.intp), [0.0] * len(biases)),
         decision=Cut(margin, band) if len(biases) == 1 else Argmax(),
         library=library.library(partial(library.margins, verb="predict", prediction_type="RawFormulaVal")),
+        assumed=[_DISTINCT] * bool(known),
     )
 
 
@@ -214,6 +216,11 @@ def _export(model: Any, known: dict[int, list[Hashable]]) -> _Json:
         except catboost.CatBoostError as error:
             raise ModelError(f"This CatBoost model cannot be read: {first_line(error)}") from error
         document: _Json = json.loads(Path(folder, "model.json").read_bytes())
+    listed = document["features_info"].setdefault("cat_features_hash", [])
+    words = {entry["value"] for entry in listed}
+    lost = {at: [value for value in values if _word(value) not in words] for at, values in known.items()}
+    if any(lost.values()) and lost != known:  # of the categories that share a hash, it lists only one
+        listed += _export(model, lost)["features_info"]["cat_features_hash"]
     return document
 
 

@@ -1,5 +1,6 @@
 """Calls a library's own `predict`, with columns in the form that it takes."""
 
+import re
 import sys
 import threading
 import warnings
@@ -19,6 +20,11 @@ from suffice.tables.table import Columns
 from suffice.tables.values import is_missing
 
 _TURN = threading.RLock()  # the filters of warnings are shared by all threads
+# Methods that only build, fit, describe or store an object.
+_HARMLESS = re.compile(
+    r"__(?!call__|getattr)\w+__|_?(partial_)?fit\w*|set_\w+_request|[gs]et_(xgb_)?params|_get_param_names"
+    r"|_more_tags|score|get_feature_names_out|_repr_\w+|extra_repr|reset_parameters"
+)
 
 
 class Prepared(NamedTuple):
@@ -73,9 +79,29 @@ def is_stock(model: Any, *families: type) -> bool:
     """Whether an object is of one of these classes, and computes as that class does."""
     verbs = "predict", "predict_proba", "decision_function", "transform", "forward"
     return any(
-        isinstance(model, family) and all(_owner(type(model), verb) is _owner(family, verb) for verb in verbs)
+        isinstance(model, family)
+        and all(_owner(type(model), verb) is _owner(family, verb) for verb in verbs)
+        and not _altered(model, family)
         for family in families
     )
+
+
+def _altered(model: Any, family: type) -> bool:
+    """Whether the object, or a class from outside its library, replaces a method that a prediction may call."""
+    library = {family.__module__.partition(".")[0], "imblearn"}
+    foreign = [
+        base
+        for base in type(model).__mro__
+        if base not in family.__mro__ and base.__module__.partition(".")[0] not in library
+    ]
+    names = {name for base in foreign for name in vars(base) if _owner(type(model), name) is base}
+    names |= {name for name, value in getattr(model, "__dict__", {}).items() if callable(value)}
+    for name in names:
+        if (owner := _owner(family, name)) is not None and not _HARMLESS.fullmatch(name):
+            method = vars(owner)[name]
+            if hasattr(method, "__get__") and not getattr(method, "__isabstractmethod__", False):
+                return True
+    return False
 
 
 def is_from(model: Any, module: str, *names: str) -> bool:

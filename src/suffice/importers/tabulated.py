@@ -115,6 +115,10 @@ def _encoder(encoder: Any, block: Block, demand: _Demand) -> Block:
         accepted = [_takes(encoder, base, name, value) for value in odd]
         values = [*own, *(value if taken else own[0] for value, taken in zip(odd, accepted, strict=True))]
         table, lane = _call(encoder, base, name, _objects(values)), demand(lanes[name], _listed(own, *accepted))
+        alone = _call(encoder, base, name, _objects(own)).to_numpy(dtype=float)
+        if not np.array_equal(alone, table.to_numpy(dtype=float)[: len(own)], equal_nan=True):
+            what = f"A {named(encoder)} whose codes for {name!r} change when another row is unknown or missing"
+            raise unsupported(what, "It does so with a mapping to fractions. Map to whole numbers.")
         for at in range(len(outputs)):
             column = table.iloc[:, at].to_numpy(dtype=float)
             if passed[at] is None and (at not in made or len(np.unique(column)) > 1):
