@@ -21,7 +21,13 @@ from suffice.space.conditions import Condition
 from suffice.space.features import Column
 from suffice.tables.values import to_json
 
-_HEEDED = "kind", "double", "form", "rounds"  # of a model's column, what decides the types that rows may come in
+_HEEDED = (
+    "kind",
+    "double",
+    "form",
+    "flags",
+    "rounds",
+)  # of a model's column, what decides the types that rows may come in
 _LONG = 2**24  # from here a whole number may cross a cut on its way through float32
 
 

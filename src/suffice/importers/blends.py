@@ -252,6 +252,7 @@ def _merged(known: Column, own: Column, model: Any) -> Column:
         exact=known.exact or own.exact,
         double=known.double or own.double,
         form=known.form or own.form,
+        flags=known.flags or own.flags,
     )
 
 

@@ -17,6 +17,7 @@ from suffice.importers.steps import (
     Fill,
     Lane,
     Listed,
+    Mapped,
     Single,
     Step,
     to_floats,
@@ -26,7 +27,7 @@ from suffice.models.floats import single
 from suffice.models.limits import unsupported
 from suffice.models.model import Converters
 from suffice.space import Column
-from suffice.tables.table import NAN, NONE, Columns, Table, default_names
+from suffice.tables.table import DIGITS, FLAGS, NA, NAN, NONE, Columns, Table, default_names, forms_of
 from suffice.tables.values import is_missing
 
 _DATA_ROWS = 2000
@@ -123,7 +124,16 @@ def blank_of(name: str, lanes: Sequence[Lane], values: NDArray[Any]) -> tuple[An
     blank = None if held == {True} else next((one for one in fitted if not (held and one is None)), math.nan)
     if not any(marker is None or isinstance(marker, float) for marker in fitted):  # pandas's NA stands for both
         return blank, ""
+    if NA in forms_of(values) and all(isinstance(step, Mapped) for step in steps if isinstance(step, Listed)):
+        return blank, NA
     return blank, NONE if blank is None else NAN
+
+
+def flags_of(lanes: Sequence[Lane]) -> str:
+    """Whether a column must hold flags or numbers, where an encoder takes the other for unknown categories."""
+    steps = [step for step in leading_steps(lanes) if isinstance(step, Mapped)]
+    known = [value for step in steps for value in step.categories if value in (0, 1)]
+    return "" if not known else FLAGS if isinstance(known[0], bool) else DIGITS
 
 
 def passed_on(derived: Sequence[tuple[str, int]], lanes: Sequence[Lane], keys: Sequence[str], data: Table) -> Table:

@@ -99,6 +99,10 @@ class Listed(Step):
         return around(self.categories)
 
 
+class Mapped(Listed):
+    """Categories that pandas looks up, to which True is not 1, but NA is NaN."""
+
+
 @dataclass(frozen=True, eq=False)
 class Lookup(Step):
     discrete, moves = True, True

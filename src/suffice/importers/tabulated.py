@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from suffice.importers.estimators import is_from
 from suffice.importers.refusals import named
-from suffice.importers.steps import Block, Clip, Lane, Listed, Lookup, Numeric, Stairs, Step, around
+from suffice.importers.steps import Block, Clip, Lane, Listed, Lookup, Mapped, Numeric, Stairs, Step, around
 from suffice.models.limits import check_categories, unsupported
 from suffice.space import Choice
 from suffice.space.features import Floats
@@ -70,9 +70,9 @@ def _known(values: Iterable[Any]) -> tuple[Hashable, ...]:
     return known
 
 
-def _listed(known: tuple[Hashable, ...], unknown: bool, missing: bool) -> Listed:
+def _listed(known: tuple[Hashable, ...], unknown: bool, missing: bool, kind: type[Listed] = Listed) -> Listed:
     objects = not all(type(value) in (int, float) for value in known)
-    return Listed(known, unknown, missing, (math.nan,), objects)
+    return kind(known, unknown, missing, (math.nan,), objects)
 
 
 def _objects(values: Sequence[Any]) -> NDArray[Any]:
@@ -114,7 +114,10 @@ def _encoder(encoder: Any, block: Block, demand: _Demand) -> Block:
         odd = [Choice("", own, True, True).stranger, lanes[name].blank]
         accepted = [_takes(encoder, base, name, value) for value in odd]
         values = [*own, *(value if taken else own[0] for value, taken in zip(odd, accepted, strict=True))]
-        table, lane = _call(encoder, base, name, _objects(values)), demand(lanes[name], _listed(own, *accepted))
+        table, lane = (
+            _call(encoder, base, name, _objects(values)),
+            demand(lanes[name], _listed(own, accepted[0], accepted[1], Mapped)),
+        )
         alone = _call(encoder, base, name, _objects(own)).to_numpy(dtype=float)
         if not np.array_equal(alone, table.to_numpy(dtype=float)[: len(own)], equal_nan=True):
             what = f"A {named(encoder)} whose codes for {name!r} change when another row is unknown or missing"

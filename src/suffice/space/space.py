@@ -12,7 +12,10 @@ from suffice.errors import RowError, SufficeError, counted, suggestion
 from suffice.space.conditions import Condition
 from suffice.space.features import MISSING, Box, Choice, Column, Feature, Floats, Interval, Number, Point
 from suffice.tables.table import (
+    DIGITS,
     DOUBLE,
+    FLAGS,
+    NA,
     NAN,
     NONE,
     NULLABLE,
@@ -20,6 +23,7 @@ from suffice.tables.table import (
     SINGLE,
     TEXT,
     Table,
+    form_of,
     forms_of,
     is_sparse,
     read_frame,
@@ -29,7 +33,7 @@ from suffice.tables.table import (
 from suffice.tables.values import plain
 
 _WHOLE = 2**24  # float32 holds every whole number up to this
-_RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN), (NUMBERS, TEXT)
+_RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN, NA), (NUMBERS, TEXT), (FLAGS, DIGITS)
 
 
 #: What a model makes of an entry that a sparse matrix leaves out. Under "zero is missing" it is read as it treats
@@ -55,7 +59,7 @@ class Space:
         self.index = {name: position for position, name in enumerate(self.names)}
         self.absent: Absent = "zero"
         self._doubles: list[int] = []  # the features that must not be given in less than float64
-        self._forms: dict[int, str] = {}
+        self._forms: list[tuple[int, str]] = []  # the forms that each feature must be given in
         self._rounded: list[int] = []  # the numbers that the library takes through float32 if all are integers
         self._always = False  # or else only in an array
         self._coded = [
@@ -87,11 +91,13 @@ class Space:
         whole = self._always and (not dtypes or all(dtypes[position].kind in "biu" for position in self._rounded))
         for position, (column, feature) in enumerate(zip(columns, self.features, strict=False)):
             if column.form:
-                self._forms[position] = NULLABLE if position in nullable else column.form
+                self._forms.append((position, NULLABLE if position in nullable else column.form))
+            if column.flags:
+                self._forms.append((position, column.flags))
             if isinstance(feature, Choice):
                 feature.blank = None if column.form == NONE else feature.blank
                 if column.kind == "category" and feature.numeric:
-                    self._forms.setdefault(position, NUMBERS)
+                    self._forms.append((position, NUMBERS))
                 continue
             cuts = np.unique(column.cuts[np.isfinite(column.cuts)])
             if position in nullable or (dtypes and dtypes[position] == np.float32):
@@ -182,14 +188,12 @@ class Space:
                 accepted &= read
             accepted &= feature.hold(feature.everything, points[:, position])  # type: ignore[arg-type]
         names = list(table.columns)
-        for position, form in self._forms.items():
-            others = self._other_forms(position, table.forms.get(names[sources[position]], frozenset()))
-            if others and strict:
-                raise self._wrong_form(position, others[0])
-            if others and form in (NONE, NAN):
-                cells = columns[sources[position]].tolist()
-                present = points[:, position] < self.features[position].size - 1
-                accepted &= present | np.array([(cell is None) == (form == NONE) for cell in cells], dtype=bool)
+        for position, form in self._forms:
+            others = _other_forms(form, table.forms.get(names[sources[position]], frozenset()))
+            if others and (strict or form in _RIVALS[0]):
+                raise self._wrong_form(position, form, others[0])
+            if others:
+                accepted &= [form_of(cell) not in others for cell in columns[sources[position]].tolist()]
         if (self._always or table.array) and all(columns[sources[at]].dtype.kind in "biu" for at in self._rounded):
             for position in self._rounded:
                 accepted &= ~self._crosses(position, points[:, position])
@@ -197,15 +201,15 @@ class Space:
 
     def check_forms(self, table: Table) -> None:
         """Refuses a table whose columns have another form than the model is read in, where that matters."""
-        for position in self._forms:
+        for position, form in self._forms:
             given = table.forms.get(self.names[position], frozenset())
-            if others := self._other_forms(position, given):
-                raise self._wrong_form(position, others[0])
+            if others := _other_forms(form, given):
+                raise self._wrong_form(position, form, others[0])
 
     @property
     def widths(self) -> list[str]:
         """The types of float in which the model is read, where another would round differently."""
-        return [form for form in _RIVALS[0] if form in self._forms.values()]
+        return [form for form in _RIVALS[0] if any(form == own for _, own in self._forms)]
 
     def write(self, point: Point, row: Row) -> dict[str, Any]:
         """A point in the user's values. An unlisted value that it shares with `row` is that row's own."""
@@ -302,20 +306,18 @@ class Space:
             own = [table.forms.get(name, frozenset()) for name in table.columns]
             forms = [own[source] for source in sources]
         else:  # a Series has one type for all, so it only tells how it writes a missing value
-            forms = [forms_of(cell) for cell in np.fromiter(values, dtype=object)[:, None]]
-        for position in self._forms:
-            if others := self._other_forms(position, forms[position]):
-                raise self._wrong_form(position, others[0])
+            forms = [forms_of(cell) - {FLAGS, DIGITS} for cell in np.fromiter(values, dtype=object)[:, None]]
+        for position, form in self._forms:
+            if others := _other_forms(form, forms[position]):
+                raise self._wrong_form(position, form, others[0])
 
-    def _other_forms(self, position: int, forms: frozenset[str]) -> list[str]:
-        form = self._forms[position]
-        return [other for rivals in _RIVALS if form in rivals for other in rivals if other != form and other in forms]
-
-    def _wrong_form(self, position: int, given: str) -> RowError:
-        name, form = self.names[position], self._forms[position]
+    def _wrong_form(self, position: int, form: str, given: str) -> RowError:
+        name = self.names[position]
         if form == NUMBERS:
             return RowError(f"Column {name!r} holds text, but the model's categories for it are numbers. Convert it.")
-        fact = f"writes a missing value as {given}" if form in (NONE, NAN) else f"is {given}"
+        if form in (FLAGS, DIGITS):
+            return RowError(f"Column {name!r} holds {given}, which this pipeline does not take for {form}. Convert it.")
+        fact = f"writes a missing value as {given}" if form in _RIVALS[1] else f"is {given}"
         return RowError(
             f"Column {name!r} {fact}, which this pipeline treats differently from {form}. "
             "Pass data= in the same form as the rows, or convert the rows."
@@ -357,6 +359,10 @@ class Space:
                 f"In an array, the model's library would read column {self._coded[0]!r} as category codes and not "
                 "as its categories. Pass a frame, Series or dict."
             )
+
+
+def _other_forms(form: str, forms: frozenset[str]) -> list[str]:
+    return [other for rivals in _RIVALS if form in rivals for other in rivals if other != form and other in forms]
 
 
 def _codes(feature: Feature, cells: list[Any], strict: bool) -> tuple[Floats, NDArray[np.bool_]]:

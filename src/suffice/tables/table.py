@@ -16,6 +16,8 @@ from suffice.tables.types import ColumnType, column_type
 # Forms: ways to hold the same values that scikit-learn's transformers tell apart: of numbers, and of missing text.
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
 NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
+NA = "pd.NA"
+FLAGS, DIGITS = "True and False", "0 and 1"  # among categories that pandas looks up, where True is not 1
 Columns: TypeAlias = Sequence[NDArray[Any]]  # raw values, one array for each of a model's columns
 MAX_DENSE = 200_000_000
 
@@ -81,15 +83,20 @@ def is_sparse(frame: Any) -> bool:
 
 def forms_of(column: NDArray[Any]) -> frozenset[str]:
     if column.dtype == object:
-        return frozenset(filter(None, map(_form_of, column.tolist())))
+        return frozenset(filter(None, map(form_of, column.tolist())))
     # Short whole numbers take the type of their neighbours.
-    return frozenset([SINGLE] if column.dtype == np.float32 else [DOUBLE] * (column.dtype.itemsize > 2))
+    width = [SINGLE] if column.dtype == np.float32 else [DOUBLE] * (column.dtype.itemsize > 2)
+    return frozenset([*width, FLAGS if column.dtype == bool else DIGITS])
 
 
-def _form_of(value: object) -> str | None:
+def form_of(value: object) -> str | None:
     if isinstance(value, str):
         return TEXT
-    return NONE if value is None else NAN if isinstance(value, float) and value != value else None
+    if isinstance(value, bool | np.bool_):
+        return FLAGS
+    if isinstance(value, int | float | np.number):
+        return DIGITS if value == value else NAN
+    return NONE if value is None else NA if type(value).__name__ == "NAType" else None
 
 
 def default_names(count: int) -> list[str]:
