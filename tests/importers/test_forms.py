@@ -30,6 +30,7 @@ CASES = {
     "text for objects": (one_hot, [1, 2], object, pd.Series(["1"])),
     "float64 for float32": (lambda: Binarizer(threshold=0.2), [0.2, 0.3], "float32", pd.Series([0.200000001])),
     "NA for NaN": (one_hot, [np.nan, "a"], object, pd.Series([None], dtype="string")),
+    "None for NaN among numbers": (one_hot, [np.nan, 1.0], "float64", pd.Series([None], dtype=object)),
     "flags for numbers": (counts, [1, 0], "int64", pd.Series([True])),
     "numbers for flags": (by_target, [False, True], "bool", pd.Series([0])),
 }
@@ -54,3 +55,21 @@ def test_another_form_is_never_decided_wrongly(name, tmp_path):
     else:
         assert book.match(rows).tolist() == [-1]
         assert not explainer.why(frame[:1]).covers(rows).any()
+
+
+def test_a_null_in_a_column_of_numbers_is_nan():
+    frame = pd.DataFrame({"c": [1.0, 2.0, np.nan] * 20})
+    model = make_pipeline(one_hot(), DecisionTreeClassifier()).fit(frame, frame.c.isna())
+    explainer = suffice.Explainer(model, data=frame)
+    for row in (pytest.importorskip("polars").DataFrame({"c": [None, 1.0]})[:1], frame[2:3].astype("Float64")):
+        assert explainer.why(row).prediction == model.predict(row)[0] == True  # noqa: E712
+
+
+def test_a_book_is_not_saved_if_its_categories_would_turn_into_text(tmp_path):
+    frame = pd.DataFrame({"c": pd.cut(np.arange(80) % 4, [-1, 0, 1, 2, 3])})
+    model = make_pipeline(one_hot(), DecisionTreeClassifier()).fit(frame, np.arange(80) % 2)
+    book = suffice.Explainer(model, data=frame).rulebook()
+    assert (book.match(frame) >= 0).all()
+    with pytest.raises(suffice.SufficeError, match="neither text nor finite numbers"):
+        book.save(tmp_path / "book.jsonl")
+    assert not list(tmp_path.iterdir())

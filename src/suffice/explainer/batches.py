@@ -123,7 +123,7 @@ def precedents(problem: Problem, book: Any, why: WhyOptions) -> Precedents | Non
     if why.kind_for(problem) is not BROAD:
         raise SufficeError("A rulebook's rules are broad reasons, so give data (--data), and no other kind.")
     book = book if isinstance(book, Rulebook) else Rulebook.load(book)
-    return Precedents(problem, book._file()[0], book.rules)
+    return Precedents(problem, book._run(), book.rules)
 
 
 def _asked(problem: Problem, allowed: str = "", **options: Any) -> RunOptions:

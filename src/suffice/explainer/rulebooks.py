@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +22,7 @@ from suffice.explainer.classes import general
 from suffice.explainer.reasons import WhyOptions
 from suffice.problem import Problem
 from suffice.reasoning.covering import covering
-from suffice.results.claims import Later
+from suffice.results.claims import Later, ready
 from suffice.results.html import text_html
 from suffice.results.precision import tenths
 from suffice.results.reach import named
@@ -48,7 +48,8 @@ class Rulebook:
     _rows: int
     _classes: dict[Hashable, int]  # the rows of the data that get each
     _theory: Theory
-    _file: Later[tuple[Record, list[Record]]] = field(repr=False)
+    _run: Later[Record]  # what it was made from
+    _file: Later[tuple[Record, list[Record]]]
 
     @property
     def coverage(self) -> float:
@@ -98,7 +99,8 @@ class Rulebook:
             theory, classes = shelves.theory_of(run), {own["label"]: own["rows"] for own in about["classes"]}
             rules = tuple(shelves.rule_of(line, theory, about["rows"]) for line in saved)
             adds = tuple(int(line["adds"]) for line in saved)
-            return Rulebook(rules, adds, about["stopped"], about["rows"], classes, theory, Later(tuple, (run, saved)))
+            stored = ready(run), ready((run, saved))
+            return Rulebook(rules, adds, about["stopped"], about["rows"], classes, theory, *stored)
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -178,8 +180,9 @@ def rulebook(
     ranked = list(_ranked(found))
     rules, adds = tuple(rule for rule, _ in ranked), tuple(count for _, count in ranked)
     classes = dict(zip(problem.labels, sizes.tolist(), strict=True))
+    run = Later(records.describe, problem, records.RunOptions(WhyOptions("broad")), range(0), (), None)
     saved = Later(_written, problem, rules, adds, stopped, classes, crowd.rows, model_hash)
-    return Rulebook(rules, adds, stopped, crowd.rows, classes, problem.theory, saved)
+    return Rulebook(rules, adds, stopped, crowd.rows, classes, problem.theory, run, saved)
 
 
 def _ranked(found: Sequence[tuple[Reason, NDArray[np.bool_]]]) -> Iterator[tuple[Reason, int]]:

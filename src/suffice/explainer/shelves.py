@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from suffice.auditing.regions import meet
 from suffice.constraints.syntax import names, read_constraints
 from suffice.constraints.theory import Theory
+from suffice.errors import SufficeError
 from suffice.explainer.answers import covered
 from suffice.problem import Problem
 from suffice.results.claims import Claim, Scope, ready
@@ -21,13 +22,8 @@ from suffice.space.conditions import Condition
 from suffice.space.features import Column
 from suffice.tables.values import to_json
 
-_HEEDED = (
-    "kind",
-    "double",
-    "form",
-    "flags",
-    "rounds",
-)  # of a model's column, what decides the types that rows may come in
+#: Of a model's column, what decides the types that rows may come in.
+_HEEDED = "kind", "double", "form", "flags", "gap", "rounds"
 _LONG = 2**24  # from here a whole number may cross a cut on its way through float32
 
 
@@ -39,6 +35,11 @@ def columns_of(problem: Problem) -> Record:
     for feature in space.features:
         own: Record = {"name": feature.name, "missing": feature.missing, "style": feature.style}
         if isinstance(feature, Choice):
+            if any(to_json(value) != value for value in feature.values):
+                raise SufficeError(
+                    f"The categories of {feature.name!r} are neither text nor finite numbers, so a file cannot tell "
+                    "them from their text. Fit the model on that text to save its rulebook."
+                )
             own |= {"values": list(map(to_json, feature.values)), "other": feature.other, "coded": feature.coded}
         else:
             own |= {"low": to_json(feature.low), "high": to_json(feature.high), "integer": feature.integer}

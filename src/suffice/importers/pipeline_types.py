@@ -129,6 +129,12 @@ def blank_of(name: str, lanes: Sequence[Lane], values: NDArray[Any]) -> tuple[An
     return blank, NONE if blank is None else NAN
 
 
+def has_gap(lanes: Sequence[Lane]) -> bool:
+    """Whether an encoder has a category of its own for NaN."""
+    steps = [step for step in leading_steps(lanes) if isinstance(step, Listed)]
+    return any(isinstance(marker, float) for step in steps for marker in step.markers)
+
+
 def flags_of(lanes: Sequence[Lane]) -> str:
     """Whether a column must hold flags or numbers, where an encoder takes the other for unknown categories."""
     steps = [step for step in leading_steps(lanes) if isinstance(step, Mapped)]

@@ -21,6 +21,7 @@ from suffice.importers.pipeline_types import (
     converters_for,
     flags_of,
     gives_integers,
+    has_gap,
     in_floats,
     leading_steps,
     passed_on,
@@ -119,7 +120,10 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
         if (dtype.kind == "f" and dtype.itemsize < 8) or foreign[at] or (curve.typed and dtype.itemsize <= 2):
             raise unsupported(f"{curve.name} of column {titles[at]!r}, of a narrow type,", "Give it as float64.")
     assumed = [f"the function {curve.name} is increasing, as declared" for _, curve in curves if curve.declared]
-    columns = [replace(column, form=forms[at], flags=flags_of(demands[at])) for at, column in enumerate(columns)]
+    columns = [
+        replace(column, form=forms[at], flags=flags_of(demands[at]), gap=not forms[at] and has_gap(demands[at]))
+        for at, column in enumerate(columns)
+    ]
     converters = converters_for(columns, demands, given, blanks)
     converters |= {at: Single() for at, own in enumerate(foreign) if own and at not in converters}
     for index, (lane, own) in enumerate(zip(lanes, inner.columns, strict=True)):

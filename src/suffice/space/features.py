@@ -56,6 +56,7 @@ class Column:
     double: bool = False  # whether it is read as float64, and the model would round otherwise if given less
     form: str = ""  # where the library tells them apart, which form of `tables` it is read in
     flags: str = ""  # where the library tells True from 1, which of those forms its categories have
+    gap: bool = False  # whether its categories are numbers and NaN, to which None among objects is unknown
     rounds: Literal["", "arrays", "always"] = ""  # when its library takes a row of integers through float32
     listed: bool = True  # whether its categories are the model's own list, and not just those that the data shows
 

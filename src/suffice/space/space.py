@@ -15,11 +15,13 @@ from suffice.tables.table import (
     DIGITS,
     DOUBLE,
     FLAGS,
+    GAP,
     NA,
     NAN,
     NONE,
     NULLABLE,
     NUMBERS,
+    OBJECTS,
     SINGLE,
     TEXT,
     Table,
@@ -94,6 +96,8 @@ class Space:
                 self._forms.append((position, NULLABLE if position in nullable else column.form))
             if column.flags:
                 self._forms.append((position, column.flags))
+            if column.gap:
+                self._forms.append((position, GAP))
             if isinstance(feature, Choice):
                 feature.blank = None if column.form == NONE else feature.blank
                 if column.kind == "category" and feature.numeric:
@@ -317,7 +321,7 @@ class Space:
             return RowError(f"Column {name!r} holds text, but the model's categories for it are numbers. Convert it.")
         if form in (FLAGS, DIGITS):
             return RowError(f"Column {name!r} holds {given}, which this pipeline does not take for {form}. Convert it.")
-        fact = f"writes a missing value as {given}" if form in _RIVALS[1] else f"is {given}"
+        fact = f"writes a missing value as {given}" if form in (*_RIVALS[1], GAP) else f"is {given}"
         return RowError(
             f"Column {name!r} {fact}, which this pipeline treats differently from {form}. "
             "Pass data= in the same form as the rows, or convert the rows."
@@ -362,6 +366,8 @@ class Space:
 
 
 def _other_forms(form: str, forms: frozenset[str]) -> list[str]:
+    if form == GAP:
+        return [other for other in (NONE, NA) if other in forms and OBJECTS in forms]
     return [other for rivals in _RIVALS if form in rivals for other in rivals if other != form and other in forms]
 
 

@@ -17,6 +17,7 @@ from suffice.tables.types import ColumnType, column_type
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
 NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
 NA = "pd.NA"
+OBJECTS, GAP = "objects", "NaN among numbers"  # in a column of numbers a null is NaN, but among objects it stays None
 FLAGS, DIGITS = "True and False", "0 and 1"  # among categories that pandas looks up, where True is not 1
 Columns: TypeAlias = Sequence[NDArray[Any]]  # raw values, one array for each of a model's columns
 MAX_DENSE = 200_000_000
@@ -157,7 +158,7 @@ def _read_pandas(frame: Any) -> Table:
     for name, (_, series) in zip(unique_names(list(frame.columns)), frame.items(), strict=True):
         simple = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf"
         columns[name] = series.to_numpy() if simple else series.astype(object).to_numpy()
-        forms[name] = forms_of(columns[name])
+        forms[name] = forms_of(columns[name]) | frozenset([OBJECTS] * (series.dtype == object))
         if not simple and str(series.dtype) in ("Float32", "float[pyarrow]"):
             columns[name], forms[name] = series.to_numpy(np.float64, na_value=np.nan), frozenset([NULLABLE])
         if isinstance(series.dtype, pd.CategoricalDtype):
