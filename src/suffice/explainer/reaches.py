@@ -10,6 +10,7 @@ from suffice.results.reach import ASIDE, KNOWN, Reach, Score
 from suffice.space import Box, Choice, Span
 from suffice.space.conditions import describe, quote_name
 from suffice.space.crowd import Crowd
+from suffice.tables.values import plain
 
 _MAIN = 4  # conditions
 _ENOUGH = 0.99  # the precision over the data at which the rest are provisos
@@ -32,6 +33,9 @@ def score_of(instance: Instance) -> Score | None:
     found = figure and figure(problem.space.model_input(np.array([instance.row.point])))
     if not found:
         return None
+    if (bands := problem.model.bands) is not None:
+        label = None if problem.model.link else plain(bands.sides[0].classes[found.label])
+        return Score(found.value, found.cut, label, found.unit)
     return Score(found.value, found.cut, problem.labels[found.label], found.unit, len(problem.labels) > 2)
 
 

@@ -162,7 +162,9 @@ class Estimator:
                 labels = labels[:, 1]
             index = {label: position for position, label in enumerate(np.asarray(self.model.classes_).tolist())}
             return np.array([index[label] for label in labels.ravel().tolist()], dtype=np.intp)
-        if cut.probability:
+        if cut.output:
+            scores = self.margins(columns, "predict")[:, 0]
+        elif cut.probability:
             scores = self.probabilities(columns)[:, cut.positive]
         else:
             scores = self.margins(columns)[:, 0] * (1 if cut.positive else -1)
@@ -174,6 +176,9 @@ class Estimator:
     def figure(self, columns: Columns) -> Figure | None:
         """None if the library gives no number that accounts for its class."""
         label, cut = int(self.predict(columns)[0]), self.cut or self.shown
+        if cut is not None and cut.output:
+            value = float(self.margins(columns, "predict")[0, 0])
+            return Figure(value, cut.value, 1, "output") if (value >= cut.value) == label else None
         probability = hasattr(self.model, "predict_proba") if cut is None else cut.probability
         if not probability and not hasattr(self.model, "decision_function"):
             return None

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 from suffice.errors import ModelError, counted
 from suffice.importers.estimators import Estimator, as_category, check_fitted, is_stock
 from suffice.importers.lightgbm_categories import place
-from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.importers.links import cut_on_sum
+from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
 from suffice.models.limits import check_size, unsupported
-from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.model import Argmax, Cut, Input, Link, Model
 from suffice.models.trees import Nodes, Trees, category_codes, join, listed_bits
 from suffice.space import Column
 from suffice.space.features import Floats
@@ -27,6 +28,13 @@ _END = "\nend of trees"
 _LINE = re.compile(r"\w+=|average_output$")
 _TINY = float(np.float32(1e-35))  # LightGBM reads anything this near zero as zero
 _VIEWS = _PLAIN, _ZERO_IS_MISSING, _CODE = range(3)  # how a split sees its column; each column has an input for each
+_CLASSIFIERS = "binary", "cross_entropy", "multiclass", "multiclassova"
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
+    **dict.fromkeys(("regression sqrt", "regression_l1 sqrt", "quantile sqrt"), "square"),
+    "cross_entropy": "sigmoid",
+}
 
 
 class _Saved(NamedTuple):
@@ -56,9 +64,13 @@ def from_object(model: Any, options: Options) -> Model:
 
     if is_stock(model, lightgbm.Booster):
         return from_saved(model.model_to_string(), options)
-    if isinstance(model, lightgbm.LGBMRegressor | lightgbm.LGBMRanker):
-        raise ModelError(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
-    if not is_stock(model, lightgbm.LGBMClassifier):
+    if options.regression and isinstance(model, lightgbm.LGBMClassifier):
+        raise NoRegressor
+    regressor = isinstance(model, lightgbm.LGBMRegressor)
+    if isinstance(model, lightgbm.LGBMRanker) or (regressor and not options.regression):
+        error = Uncut if regressor else ModelError
+        raise error(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
+    if not is_stock(model, lightgbm.LGBMClassifier, lightgbm.LGBMRegressor):
         raise unsupported(type(model).__name__)
     check_fitted(model)
     if model.get_params().get("pred_early_stop"):
@@ -89,7 +101,7 @@ def _parse(text: str) -> _Saved:
     objective = header.get("objective", "custom").split()[0]
     if objective in ("custom", "cross_entropy_lambda"):
         raise unsupported(f"LightGBM's objective {objective!r}")
-    if objective not in ("binary", "cross_entropy", "multiclass", "multiclassova"):
+    if objective not in (*_CLASSIFIERS, *_LINKS):
         raise ModelError(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
     count, width = int(header["max_feature_idx"]) + 1, int(header["num_class"])
     check_size(count, width)
@@ -160,10 +172,18 @@ def _tree(block: dict[str, str]) -> Nodes:
 def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Model:
     header, nodes, roots = saved.header, saved.nodes, saved.roots
     width = int(header["num_class"])
-    classes = list(range(max(2, width))) if estimator is None else estimator.classes_.tolist()
+    objective = header["objective"].strip()
+    if options.regression and estimator is None and objective.split()[0] in _CLASSIFIERS:
+        raise NoRegressor
+    if options.regression and objective not in _LINKS:
+        raise unsupported(f"A LightGBM regressor with the objective {objective!r}")
+    if not options.regression and objective.split()[0] not in _CLASSIFIERS:
+        raise Uncut(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
+    classes = list(range(max(2, width))) if estimator is None or options.regression else estimator.classes_.tolist()
     if len(classes) < 2:
         raise unsupported("A LightGBM model fitted on one class")
-    check_threshold(options, len(classes))
+    if not options.regression:
+        check_threshold(options, len(classes))
     if options.cut is not None and width > 1:
         raise ModelError("A threshold needs LightGBM's objective 'binary', not 'multiclass'.")
     names = _names(header["feature_names"].split(" "), options.data)
@@ -171,9 +191,8 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
     titles = names or ([] if options.data is None else list(options.data.columns)[:count])
     categories, vet = place(saved.categories, saved.declared, header["feature_infos"].split(" "), titles, options)
     converters = dict.fromkeys(categories, partial(as_category, None))
-    library = Estimator(
-        estimator or _LightGBMClassifier(booster, classes), names, options.cut, converters, options.sparse
-    )
+    deployed = estimator or (booster if options.regression else _LightGBMClassifier(booster, classes))
+    library = Estimator(deployed, names, options.cut, converters, options.sparse)
     thresholds = nodes.thresholds(len(_VIEWS) * count)
     codes: dict[int, list[Floats]] = {}
     for node, (listed, _) in nodes.sets.items():
@@ -195,7 +214,9 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
     slope = float(header["objective"].partition("sigmoid:")[2] or 1)
     if not 0 < slope < math.inf:
         raise ModelError("The model is corrupt: its sigmoid is not a positive number.")
-    if width == 1:
+    if options.cut is not None and options.regression:
+        decision = cut_on_sum(options.cut, _LINKS[objective], divisor=rounds)
+    elif width == 1:
         cut = options.cut or Threshold(0.5)
         decision = Cut(*cut.margin(slope / rounds if cut.probability else 1.0))
     elif header["objective"].startswith("multiclassova"):
@@ -210,6 +231,7 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
         inputs=inputs,
         score=Trees(nodes, roots, np.arange(len(roots)) % width, [0.0] * width),
         decision=decision,
+        link=_LINKS[objective] if options.regression else None,
         library=library.library(partial(library.margins, verb="predict", raw_score=True)),
     )
 

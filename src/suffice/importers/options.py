@@ -2,11 +2,22 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from suffice.errors import ModelError
 from suffice.tables.table import Table
+
+
+class Uncut(ModelError):
+    """A regressor came without bands."""
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} Cut its output with bands= (--bands), or in Python call why(row, within=...)."
+
+
+class NoRegressor(ModelError):
+    """A cut on an output was asked of a classifier."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +27,7 @@ class Threshold:
     value: float
     probability: bool = True  # or else the score is a margin, as `decision_function` gives
     positive: int = 1
+    output: bool = False  # whether the score is what a regressor's `predict` gives
 
     def margin(self, scale: float = 1.0, single: bool = False) -> tuple[float, float]:
         """Where it lies on a sum whose product with `scale` is the margin, and how far rounding may move it.
@@ -45,6 +57,12 @@ class Options:
     sparse: bool = False  # whether the model is given a sparse matrix, by the user or by a pipeline
     missing_value: float | None = None  # what an XGBoost model takes for missing, where its file has lost that
     rounds: str | None = None  # "best" or "all", for a saved XGBoost Booster that stopped early
+    bands: Sequence[float] | None = None  # cuts on a probability, or on a regressor's output
+
+    @property
+    def regression(self) -> bool:
+        """Whether `cut` is on a regressor's output."""
+        return self.cut is not None and self.cut.output
 
     def __post_init__(self) -> None:
         if not isinstance(self.missing_value, numbers.Real | None):
@@ -60,6 +78,8 @@ class Options:
 
 
 def check_threshold(options: Options, classes: int, model: object = None) -> None:
+    if options.regression:
+        raise NoRegressor
     if (
         model is not None
         and options.cut is not None

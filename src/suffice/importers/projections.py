@@ -78,6 +78,7 @@ def read(projected: Projected, options: Options, load: Callable[[Any, Options], 
         decision=replace(inner.decision, band=float(band)),
         resolution=max(inner.resolution, found.resolution),
         gains=(gains * longer).tolist(),
+        link=inner.link,
     )
 
 

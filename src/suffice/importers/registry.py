@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from suffice.errors import ModelError
 from suffice.importers import (
+    bands,
     blends,
     calibration,
     catboost_models,
@@ -19,6 +21,7 @@ from suffice.importers import (
     projections,
     sklearn_boosting,
     sklearn_networks,
+    sklearn_regressors,
     sklearn_trees,
     statsmodels_models,
     torch_networks,
@@ -26,10 +29,10 @@ from suffice.importers import (
     wrappers,
     xgboost_models,
 )
-from suffice.importers.options import Options
+from suffice.importers.options import NoRegressor, Options, Uncut
 from suffice.importers.refusals import refusal
 from suffice.models.binarised import BinarisedNetwork
-from suffice.models.limits import check_categories, check_size
+from suffice.models.limits import check_categories, check_size, unsupported
 from suffice.models.model import Model
 from suffice.models.rules import Rules
 from suffice.tables.values import is_missing
@@ -43,6 +46,10 @@ class Importer(NamedTuple):
 
 def _always(model: Any) -> bool:
     return True
+
+
+def _is_projected(model: Any) -> bool:
+    return isinstance(model, projections.Projected)
 
 
 #: The first that supports an object reads it.
@@ -59,11 +66,7 @@ IMPORTERS = (
     Importer("torch", _always, torch_networks.read),
     Importer("statsmodels", _always, statsmodels_models.read),
     Importer("interpret", explainable_boosting.supports, explainable_boosting.read),
-    Importer(
-        "suffice",
-        lambda model: isinstance(model, projections.Projected),
-        lambda model, how: projections.read(model, how, _load_object),
-    ),
+    Importer("suffice", _is_projected, lambda model, how: projections.read(model, how, _load_object)),
     Importer("sklearn", calibration.has_one_model, lambda model, how: calibration.read(model, how, _load_object)),
     Importer("sklearn", tree_votes.supports, tree_votes.read),
     Importer("sklearn", blends.supports, lambda model, how: blends.read(model, how, _load_object)),
@@ -73,8 +76,19 @@ IMPORTERS = (
     Importer("sklearn", sklearn_networks.supports, sklearn_networks.read),
 )
 
+#: In their place, for a cut on a regressor's output.
+REGRESSORS = (
+    *(own for own in IMPORTERS if own.package in ("xgboost", "lightgbm") or own.supports is wrappers.is_wrapper),
+    next(own for own in IMPORTERS if own.supports is _is_projected),
+    Importer("sklearn", sklearn_regressors.supports, sklearn_regressors.read),
+)
+
 
 def load(model: Any, options: Options) -> Model:
+    if options.bands is not None:
+        if isinstance(model, str | os.PathLike) and Path(model).is_fifo():
+            raise ModelError(f"{model} is a pipe, and a model with bands is read once for each cut. Give a file.")
+        return bands.read(options, partial(load, model))
     options = replace(options, sparse=options.sparse or (options.data is not None and options.data.sparse is not None))
     saved = isinstance(model, str | os.PathLike)
     loaded = files.read(Path(model), options, _load_object) if saved else _load_object(model, options)
@@ -91,9 +105,11 @@ def _load_object(model: Any, options: Options) -> Model:
         raise ModelError(f"{model.__name__} is a class. Pass a fitted instance of it.")
     kind, bases = type(model), type(model).__mro__[1:]
     packages = {base.__module__.partition(".")[0] for base in (kind, *bases)}
-    for importer in IMPORTERS:
+    for importer in REGRESSORS if options.regression else IMPORTERS:
         if importer.package in packages and importer.supports(model):
             return importer.read(model, options)
-    if any(base.__name__ == "RegressorMixin" for base in bases):
-        raise ModelError(f"{kind.__name__} is a regression model, so it has no classes to explain.")
-    raise refusal(model)
+    if any(base.__name__ == "RegressorMixin" for base in bases) or kind.__name__ == "CatBoostRegressor":
+        if options.regression:
+            raise unsupported(f"The regressor {kind.__name__}", "Linear ones, forests and gradient boosting are.")
+        raise Uncut(f"{kind.__name__} is a regression model, so it has no classes to explain.")
+    raise NoRegressor if options.regression else refusal(model)

@@ -33,9 +33,12 @@ def read(model: Any, options: Options) -> Model:
         raise unsupported(f"A {type(model).__name__} fitted on one class")
     check_threshold(options, len(model.classes_))
     library = Estimator(copy.deepcopy(model), names_of(model), options.cut)
-    if hasattr(model, "_predictors"):
-        return _histogram(library)
-    return _ada(library) if hasattr(model, "estimator_weights_") else _gradient(library)
+    return _ada(library) if hasattr(model, "estimator_weights_") else read_sums(library)
+
+
+def read_sums(library: Estimator) -> Model:
+    """Gradient boosting of either kind."""
+    return _histogram(library) if hasattr(library.model, "_predictors") else _gradient(library)
 
 
 def _gradient(library: Estimator) -> Model:

@@ -46,9 +46,9 @@ def read(model: Any, options: Options) -> Model:
 def forest(title: str, library: Estimator, trees: Sequence[Nodes], divisor: float, options: Options) -> Model:
     """A model whose leaves hold a share for each class, which are added and then divided."""
     model, cut, count = library.model, options.cut, library.model.n_features_in_
-    if cut is not None and not cut.probability:
+    if cut is not None and not (cut.probability or cut.output):
         raise unsupported(f"A threshold on the decision_function of a {type(model).__name__}", "Cut its probability.")
-    used = slice(None) if cut is None else slice(cut.positive, cut.positive + 1)
+    used = slice(None) if cut is None or cut.output else slice(cut.positive, cut.positive + 1)
     nodes, roots = join([replace(tree, values=tree.values[:, used]) for tree in trees], count)
     decision: Argmax | Cut = Argmax()
     if cut is not None:

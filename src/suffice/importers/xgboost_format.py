@@ -10,11 +10,19 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError
 from suffice.importers import ubjson
+from suffice.importers.options import Uncut
 from suffice.models.floats import last_below, single
 from suffice.models.limits import check_size, unsupported
+from suffice.models.model import Link
 from suffice.models.trees import Nodes, join, tested_inputs
 
 OBJECTIVES = ("binary:logistic", "binary:logitraw", "binary:hinge", "multi:softprob", "multi:softmax")
+LINKS: dict[str, Link] = {
+    **dict.fromkeys(("reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"), "identity"),
+    **dict.fromkeys(("reg:absoluteerror", "reg:quantileerror"), "identity"),
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox"), "exp"),
+    "reg:logistic": "sigmoid",
+}
 
 
 def parse(raw: bytes) -> dict[str, Any]:
@@ -26,7 +34,7 @@ def parse(raw: bytes) -> dict[str, Any]:
 def class_count(learner: dict[str, Any]) -> int:
     objective, shape = learner["objective"]["name"], learner["learner_model_param"]
     if objective not in OBJECTIVES:
-        raise ModelError(
+        raise (Uncut if objective in LINKS else ModelError)(
             f"This XGBoost model has the objective {objective!r}, so it is a regression or ranking model, "
             "not a classifier."
         )
@@ -49,6 +57,15 @@ def as_classifier(learner: dict[str, Any]) -> dict[str, Any]:
     """An estimator cuts 'reg:logistic' as it does 'binary:logistic'."""
     alike = learner["objective"]["name"] == "reg:logistic"
     return learner | {"objective": learner["objective"] | {"name": "binary:logistic"}} if alike else learner
+
+
+def as_sum(learner: dict[str, Any]) -> dict[str, Any]:
+    """A regressor's trees add up to one sum, as those of 'binary:logitraw' do."""
+    if (objective := learner["objective"]["name"]) not in LINKS:
+        raise unsupported(f"An XGBoost regressor or ranker with the objective {objective!r}")
+    if int(learner["learner_model_param"].get("num_target", 1)) > 1:
+        raise unsupported("An XGBoost regressor with several outputs")
+    return learner | {"objective": {"name": "binary:logitraw"}}
 
 
 def read_trees(learner: dict[str, Any], rounds: int | None = None) -> tuple[Nodes, Any, Any]:

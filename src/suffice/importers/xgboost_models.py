@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from suffice.errors import ModelError, counted, first_line
 from suffice.importers import xgboost_format as saved
 from suffice.importers.estimators import Estimator, as_category, is_stock
-from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.importers.links import cut_on_sum
+from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
 from suffice.models.floats import last_at_most, last_below, single
 from suffice.models.limits import unsupported
 from suffice.models.model import Argmax, Cut, Input, Model
@@ -31,13 +32,17 @@ _STYLES: dict[str, Style] = {"int": "whole", "i": "flag"}
 def from_saved(raw: bytes, document: dict[str, Any], options: Options) -> Model:
     """A saved model, which predicts as the class that saved it does."""
     learner = document["learner"]
-    saved.check(learner)
+    if options.regression and learner["objective"]["name"] in saved.OBJECTIVES:
+        raise NoRegressor
+    saved.check(saved.as_sum(learner) if options.regression else learner)
     try:
         import xgboost
     except ImportError:
         raise ModelError("Reading a saved XGBoost model needs the xgboost package. Install it.") from None
     saver = json.loads(learner.get("attributes", {}).get("scikit_learn", "{}"))
-    if saver.get("_estimator_type", "classifier") != "classifier":
+    if options.regression and saver.get("_estimator_type") == "classifier":
+        raise NoRegressor
+    if not options.regression and saver.get("_estimator_type", "classifier") != "classifier":
         raise ModelError(f"This file holds an XGBoost {saver['_estimator_type']}, not a classifier.")
     with warnings.catch_warnings(action="ignore"):
         booster = xgboost.Booster(model_file=bytearray(raw))
@@ -67,11 +72,14 @@ def from_object(model: Any, options: Options) -> Model:
             return _read(model.copy(), None, None, trusted, options)
         except xgboost.core.XGBoostError as error:
             raise ModelError(f"This Booster is not trained, or cannot be read: {first_line(error)}") from error
-    if not isinstance(model, xgboost.XGBClassifier):
-        raise ModelError(
+    if options.regression and isinstance(model, xgboost.XGBClassifier):
+        raise NoRegressor
+    family = xgboost.XGBRegressor if options.regression else xgboost.XGBClassifier
+    if not isinstance(model, family):
+        raise (Uncut if isinstance(model, xgboost.XGBRegressor) else ModelError)(
             f"{type(model).__name__} is not a classifier. Regression and ranking models have no classes to explain."
         )
-    if not is_stock(model, xgboost.XGBClassifier):
+    if not is_stock(model, family):
         raise unsupported(f"{type(model).__name__}, which has a predict of its own,")
     if not model.__sklearn_is_fitted__():
         raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
@@ -87,14 +95,18 @@ def _best_rounds(booster: Any) -> int | None:
 
 def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, options: Options) -> Model:
     document = saved.parse(bytes(booster.save_raw("ubj")))
-    if estimator is not None:
+    if estimator is not None and not options.regression:
         document["learner"] = saved.as_classifier(document["learner"])
-    learner = document["learner"]
+    objective, cut = document["learner"]["objective"]["name"], options.cut
+    if options.regression and estimator is None and objective in saved.OBJECTIVES:
+        raise NoRegressor
+    learner = saved.as_sum(document["learner"]) if options.regression else document["learner"]
     nodes, roots, outputs = saved.read_trees(learner, rounds)
-    objective, classes = learner["objective"]["name"], saved.class_count(learner)
-    check_threshold(options, classes)
-    if options.cut is not None and objective != "binary:logistic":
-        raise ModelError(f"A threshold needs the probability of 'binary:logistic', not {objective!r}.")
+    classes = saved.class_count(learner)
+    if not options.regression:
+        check_threshold(options, classes)
+        if cut is not None and objective != "binary:logistic":
+            raise ModelError(f"A threshold needs the probability of 'binary:logistic', not {objective!r}.")
     absent = math.nan if estimator is None or estimator.missing is None else float(estimator.missing)
     if options.missing_value is not None and not math.isnan(options.missing_value):
         if not math.isnan(absent) and absent != options.missing_value:
@@ -117,7 +129,8 @@ def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, optio
         classes=tuple(range(classes)),
         inputs=inputs,
         score=Trees(nodes, roots, outputs, base, single=True),
-        decision=_decision(objective, options.cut),
+        decision=_decision(objective, cut),
+        link=saved.LINKS[objective] if options.regression else None,
         converters=converters,
         absent="zero is missing" if options.sparse else "missing",
         missing_value=absent,
@@ -154,6 +167,8 @@ def _base_margin(document: dict[str, Any]) -> list[float]:
 
 
 def _decision(objective: str, cut: Threshold | None) -> Argmax | Cut:
+    if cut is not None and cut.output:
+        return cut_on_sum(cut, saved.LINKS[objective], single=True)
     if objective.startswith("multi"):
         return Argmax(1e-6 if objective == "multi:softprob" else 0.0)
     if objective != "binary:logistic":

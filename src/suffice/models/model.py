@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from suffice.space.space import Absent
 from suffice.tables.table import Columns
 
 Converters: TypeAlias = Mapping[int, Callable[[NDArray[Any]], Any]]  # for the columns that are not float64
+Link: TypeAlias = Literal["identity", "exp", "sigmoid", "square"]  # from a regressor's sum to its output
 Score: TypeAlias = Trees | Network | Curved | RuleList | Binarised
 
 
@@ -61,7 +62,7 @@ class Figure(NamedTuple):
     value: float
     cut: float  # with several classes, the greatest value of another
     label: int  # the class that it speaks for
-    unit: str  # "probability", or else "score"
+    unit: str  # "probability", a regressor's "output", or else "score"
 
 
 class Unread(NamedTuple):
@@ -81,6 +82,13 @@ class Library:
     predict_frame: Callable[[Any], NDArray[np.intp] | None] | str
     scores: Callable[[Columns], Floats] | None = None  # the score's outputs, where it gives them
     figure: Callable[[Columns], Figure | None] | None = None  # for columns of one row
+
+
+class Bands(NamedTuple):
+    """The classes are the stretches between some cuts on one number. A value at a cut is in the upper band."""
+
+    cuts: tuple[float, ...]
+    sides: Sequence["Model"]  # for each cut, the model whose two classes are below it and from it up
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +115,8 @@ class Model:
     #: Where a network's first layer is a product worked out here, how large the library's own terms are for
     #: each unit of each input. Its rounding follows those, and not the weights, in which they may cancel.
     gains: Sequence[float] = ()
+    link: Link | None = None  # None unless its classes come from cutting a regressor's output
+    bands: Bands | None = None  # with these, only their sides' decisions count
 
     @property
     def lines(self) -> Sequence[Line]:
@@ -128,6 +138,7 @@ class Model:
     @cached_property
     def by_class(self) -> Score:
         """The score with an output for each class, as the searches take it. A cut is one more that never moves."""
+        assert self.bands is None
         if isinstance(self.decision, Argmax):
             return self.score
         assert isinstance(self.score, Trees | Network | Curved)

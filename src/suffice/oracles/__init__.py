@@ -11,6 +11,7 @@ from suffice.models.binarised import Binarised
 from suffice.models.model import Model
 from suffice.models.networks import Blend, Curved, Network
 from suffice.models.trees import Trees
+from suffice.oracles.bands import BandReading
 from suffice.oracles.binarised import BinarisedReading
 from suffice.oracles.blends import BlendReading
 from suffice.oracles.contract import Oracle, Reading, Search
@@ -27,7 +28,6 @@ __all__ = ["Oracle", "Reading", "Search", "prepare"]
 
 def prepare(model: Model, constraints: list[Line], data: Table | None, missing: bool) -> tuple[Reading, Theory]:
     """Our reading of a model, checked against its library, and the constraints over the same space."""
-    score = model.by_class
     if model.unread:
         _check_unread(model, constraints, data, missing)
     space, lines = build_space(model.columns, model.named, data, constraints, model.lines, missing)
@@ -36,6 +36,13 @@ def prepare(model: Model, constraints: list[Line], data: Table | None, missing: 
     if data is not None:
         space.table(data)
     theory = Theory(space, lines)
+    if model.bands is not None:
+        return BandReading(model, [_read(side, theory, data) for side in model.bands.sides]), theory
+    return _read(model, theory, data), theory
+
+
+def _read(model: Model, theory: Theory, data: Table | None) -> Reading:
+    score, space = model.by_class, theory.space
     reading: Reading
     if isinstance(score, Trees):
         reading = TreeReading(model, score, space)
@@ -51,7 +58,7 @@ def prepare(model: Model, constraints: list[Line], data: Table | None, missing: 
         reading = RuleReading(model, score, space)
     reading.caveat = "; ".join(filter(None, [reading.caveat, *model.assumed]))
     check_reading(reading, theory, data)
-    return reading, theory
+    return reading
 
 
 def _check_unread(model: Model, constraints: list[Line], data: Table | None, missing: bool) -> None:

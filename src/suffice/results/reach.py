@@ -24,8 +24,9 @@ class Score:
     Attributes:
         value: As the model's library gives it.
         cut: What it is held against: the threshold or, with several classes, the next best class's figure.
-        label: The class that the figure speaks for.
-        unit: "probability" or "score".
+            With bands, the nearer cut of the row's own.
+        label: The class that the figure speaks for. With bands that is the model's own, and None for a regressor.
+        unit: "probability", "score", or a regressor's "output".
     """
 
     value: float
@@ -39,11 +40,14 @@ class Score:
         return {"value": to_json(self.value), "cut": to_json(self.cut), "label": to_json(self.label), "unit": self.unit}
 
     def __str__(self) -> str:
+        if self.unit == "output":
+            return self.words("the model's output")
         return self.words(f"the {self.unit} {'of' if self.unit == 'probability' else 'for'} {named(self.label)}")
 
     def words(self, subject: str) -> str:
         def shown(digits: int) -> tuple[str, str]:
-            return f"{self.value:.{digits}g}", f"{self.cut:.{digits if self.contest else max(6, digits)}g}"
+            value = f"{self.value:.{max(digits, 6) if self.unit == 'output' else digits}g}"
+            return value, f"{self.cut:.{digits if self.contest else max(6, digits)}g}"
 
         # Rounding may neither hide the side of the cut, nor make a probability look certain.
         fair = (

@@ -39,6 +39,9 @@ def of_rows(rows: Iterable[Iterable[Any]]) -> str:
 def of_model(model: Model) -> str:
     """A hash of the model as it is read, which is the same in memory and in any saved form."""
     digest = hashlib.sha256()
+    if model.bands is not None:
+        digest.update(json.dumps([model.bands.cuts, list(map(of_model, model.bands.sides))]).encode())
+        return digest.hexdigest()
     score = model.by_class
     if isinstance(score, Blend):
         for link in score.links:

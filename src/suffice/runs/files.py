@@ -20,6 +20,7 @@ MAX_RECORD = 64_000_000  # bytes
 
 _OPENING = b'{"row": '
 _CHANGES = {
+    "bands": "the bands have",
     "threshold": "the threshold has",
     "suffice": "the version of suffice has",
     "model": "the model has",
@@ -205,7 +206,7 @@ class Journal:
             if number == 1:
                 earlier = _run(record, self.path)
                 for key, subject in _CHANGES.items():
-                    if earlier[key] != self._run[key]:
+                    if earlier.get(key) != self._run.get(key):
                         raise SufficeError(f"Cannot resume {self.path}: {subject} changed since it was begun.")
             if record["row"] != self._run["rows"]["first"] + number - 1 or number > self._run["rows"]["count"]:
                 raise SufficeError(f"Cannot resume {self.path}: line {number} holds row {record['row']}, out of turn.")

@@ -31,6 +31,7 @@ def same_model(model: Any, run: Record, allow_pickle: bool) -> Model:
     data = Table({own["name"]: _stand_in(own) for own in run["features"]}, True, listed, forms=forms)
     absent = math.nan if run.get("missing_value") is None else float(run["missing_value"])
     options = Options(run["threshold"], data, allow_pickle, sparse=run.get("sparse", False), missing_value=absent)
+    options = replace(options, bands=run.get("bands"))
     # Of a Booster that stopped early, the count of trees in the title tells which rounds the run used.
     for rounds in ("best", "all"):
         loaded = load(model, replace(options, rounds=rounds))

@@ -1,5 +1,6 @@
 """The claims of one row's result, each tested without trusting the search."""
 
+import copy
 import math
 import time
 from collections.abc import Container, Mapping, Sequence
@@ -258,7 +259,7 @@ class Verifier:
 
     def prove(self, record: Record) -> list[Ruling]:
         """How each absence that a result claims has fared, up to the first that is not proved."""
-        certifier = self._certifier  # made once, and not in the time of the first row
+        certifiers = self._certifiers  # made once, and not in the time of the first row
         deadline, own, rulings = time.monotonic() + self.seconds, self._row(record["values"]), []
         try:
             label = self._label(record)
@@ -272,7 +273,8 @@ class Verifier:
         for what, space, tests in claims:
             absence = Absence(space, tests, label, self.bounds(record), own)
             try:
-                rulings.append(self._absent(what, absence, certifier, deadline))
+                sides = [self._absent(what, part, certifiers[at], deadline) for at, part in self._parts(absence)]
+                rulings.append(min(sides, key=lambda ruling: ruling.certificate is not None))
             except Undecided as cause:
                 return [*rulings, Ruling(what, None, cause=str(cause))]
             except Contradicted as found:
@@ -280,6 +282,16 @@ class Verifier:
                 given = self.run["classes"][self.predict([found.row])[0]]
                 return [*rulings, Ruling(what, False, f"{_FAULTS[what]} {listing(changes, 50)}, which gets {given}")]
         return rulings
+
+    def _parts(self, absence: Absence) -> list[tuple[int, Absence]]:
+        """A claim as it is proved. A band holds where no row falls below its lower cut, or reaches its upper one."""
+        if (bands := self.model.bands) is None:
+            return [(0, absence)]
+        return [
+            (cut, absence._replace(space=_under(absence.space, bands.sides[cut]), label=side))
+            for cut, side in ((absence.label - 1, 1), (absence.label, 0))
+            if 0 <= cut < len(bands.cuts)
+        ]
 
     def _absent(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:
         """By a certificate if there is one, and otherwise by the solver."""
@@ -301,8 +313,12 @@ class Verifier:
         return Restatement(self._domains[True], lines, self.run["classes"])
 
     @cached_property
-    def _certifier(self) -> Certifier | None:
-        return Certifier(self.restated, self.keep) if certifiable(self.model) else None
+    def _certifiers(self) -> list[Certifier | None]:
+        """One for the model, or one for each cut of its bands."""
+        if self.model.bands is None:
+            return [Certifier(self.restated, self.keep) if certifiable(self.model) else None]
+        run = self.run | {"classes": ["below", "above"]}
+        return [Verifier(side, run, self.seconds)._certifiers[0] for side in self.model.bands.sides]
 
     @property
     def _beyond_data(self) -> bool:
@@ -325,6 +341,13 @@ class Verifier:
             )
             for name, column in space.columns.items()
         }
+
+
+def _under(space: Domains, side: Model) -> Domains:
+    """The same rows, as one cut of the bands classes them."""
+    other = copy.copy(space)
+    other.model = side
+    return other
 
 
 def _as_number(space: Domains, name: str, value: Any) -> Any:

@@ -66,6 +66,8 @@ def verify(
     run, records = files.read(path)
     with files.damage(path):
         verifier = Verifier(same_model(model, run, allow_pickle), run, seconds, folder is not None)
+        if folder is not None and verifier.model.bands is not None:
+            raise SufficeError("The proofs of bands are checked, but cannot be saved. Verify without saving proofs.")
         if folder is not None and not certifiable(verifier.model):
             raise SufficeError(
                 f"Only trees and linear models have proofs to save, and this is {verifier.model.title}. "
@@ -142,6 +144,8 @@ def _subject(path: Path, verifier: Verifier) -> str:
     run = verifier.run
     parts = [f"under the {counted(len(run['constraints']), 'constraint')} that it states"] * bool(run["constraints"])
     parts += [f"at the threshold {run['threshold']}"] * (run["threshold"] is not None)
+    if (bands := verifier.model.bands) is not None:
+        parts.append(f"in bands cut at {listing(map(repr, bands.cuts), len(bands.cuts))}")
     parts += [f"with {run.get('missing_value')} as missing"] * (run.get("missing_value") is not None)
     if run["options"]["why_not"] and (held := [*run["options"]["fixed"], *run["options"]["protected"]]):
         parts.append(f"with why-nots that may not change {listing(map(quote_name, held), 100)}")
