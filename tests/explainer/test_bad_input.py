@@ -28,9 +28,7 @@ class Contrary(RandomForestClassifier):
         (xgboost.Booster, "not trained"),
         (RandomForestClassifier, "not fitted"),
         (lambda: RandomForestClassifier, "is a class"),
-        (lambda: xgboost.XGBRegressor(n_estimators=1).fit(X, Y), "XGBRegressor is not a classifier"),
-        (lambda: xgboost.XGBRegressor(n_estimators=1).fit(X, Y).get_booster(), "regression"),
-        (lambda: RandomForestRegressor(2).fit(X, Y), "regression"),
+        (lambda: xgboost.XGBRanker(n_estimators=1).fit(X, Y, group=[len(Y)]), "XGBRanker is not a classifier"),
         (lambda: KNeighborsClassifier().fit(X, Y), "KNeighborsClassifier .*not supported"),
         (lambda: Contrary(2).fit(X, Y), "Contrary"),
         (lambda: RandomForestClassifier(2).fit(X, np.c_[Y, Y]), "several labels"),
@@ -43,6 +41,19 @@ class Contrary(RandomForestClassifier):
 def test_models_that_cannot_be_explained(make, message):
     with pytest.raises(suffice.ModelError, match=message):
         suffice.Explainer(make())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: xgboost.XGBRegressor(n_estimators=1).fit(X, Y),
+        lambda: xgboost.XGBRegressor(n_estimators=1).fit(X, Y).get_booster(),
+        lambda: RandomForestRegressor(2).fit(X, Y),
+    ],
+)
+def test_a_regressor_needs_bands_or_within(make):
+    with pytest.raises(suffice.ModelError, match=r"regression.*bands=.*within="):
+        suffice.Explainer(make()).why(None)
 
 
 @pytest.mark.parametrize("content", [b"", b"hello", b"{}", b'{"learner": 3}', b"{" + b"[" * 9, pickle.dumps([1])])

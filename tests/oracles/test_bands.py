@@ -28,7 +28,7 @@ GRID = pd.DataFrame(list(itertools.product(range(4), repeat=4)), columns=list("a
 LINES = [f"0 <= {name} <= 3 and {name} is integer" for name in GRID]
 AMOUNT = 1 + GRID.a * 2 + GRID.b * GRID.c + np.random.default_rng(0).random(len(GRID)) * 4 + GRID.d
 BAD = (AMOUNT + np.random.default_rng(1).normal(0, 4, len(GRID)) > 10).astype(int)
-XGB = {"n_estimators": 6, "max_depth": 3, "n_jobs": 1}
+XGB = {"n_estimators": 6, "max_depth": 3, "min_child_weight": 0, "n_jobs": 1}
 LGB = {"n_estimators": 6, "num_leaves": 6, "learning_rate": 0.4, "n_jobs": 1, "verbose": -1}
 
 
@@ -48,9 +48,7 @@ XGB_LOSSES = "reg:squarederror reg:squaredlogerror reg:pseudohubererror reg:abso
 LGB_LOSSES = "regression regression_l1 huber fair quantile mape poisson gamma tweedie cross_entropy"
 REGRESSORS = {
     **{
-        loss: xgboost.XGBRegressor(
-            objective=loss, base_score=0.5 if loss == "reg:logistic" else 8, min_child_weight=0, **XGB
-        )
+        loss: xgboost.XGBRegressor(objective=loss, base_score=0.5 if loss == "reg:logistic" else 8, **XGB)
         for loss in [*XGB_LOSSES.split(), "reg:tweedie", "survival:cox", "reg:logistic"]
     },
     "reg:quantileerror": xgboost.XGBRegressor(objective="reg:quantileerror", quantile_alpha=0.4, **XGB),
@@ -147,6 +145,11 @@ def test_the_search_finds_a_row_of_any_bands_just_when_there_is_one(name, regres
             assert wanted[points.index(found)] if found else not wanted.any()
             outcomes.add(found is None)
     assert outcomes == {True, False}
+
+
+def test_rules_have_no_bands():
+    with pytest.raises(suffice.ModelError, match="threshold"):
+        banded(suffice.BinarisedNetwork([[[1, 1, 1, 1]]], [[0]], features=list(GRID)), [0.5], lines=None)
 
 
 def test_a_middle_band_is_found_among_missing_values():

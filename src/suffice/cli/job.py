@@ -16,7 +16,7 @@ from typer import Exit
 from suffice.cli.hints import hints, sized
 from suffice.cli.options import Source, split
 from suffice.constraints import syntax
-from suffice.errors import RowError, counted
+from suffice.errors import RowError, SufficeError, counted
 from suffice.explainer import Explainer, records
 from suffice.explainer.records import Entry
 from suffice.importers.options import Options
@@ -165,9 +165,16 @@ def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None 
         return known, stored
     options = Options(
         source.threshold, stored, source.allow_pickle,
-        categorical=categorical, missing_value=source.missing_value, rounds=source.rounds,
+        categorical=categorical, missing_value=source.missing_value, rounds=source.rounds, bands=_cuts(source.bands),
     )  # fmt: skip
     return load(source.model, options), stored
+
+
+def _cuts(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(cut) for cut in text.split(",")]
+    except ValueError:
+        raise SufficeError(f"--bands takes numbers with commas between them, such as 0.05,0.2, not {text!r}.") from None
 
 
 def _in_forms(table: Table, stored: Table) -> Table:

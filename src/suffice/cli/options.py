@@ -23,6 +23,9 @@ AnyKind = Annotated[
 Threshold = Annotated[
     float | None, Option("--threshold", metavar="P", help="Predict the second class from this probability.")
 ]
+Bands = Annotated[
+    str | None, Option("--bands", metavar="A,B", help="Cuts on the probability, or on a regressor's output.")
+]
 Missing = Annotated[bool, Option("--missing/--no-missing", help="Whether proofs cover missing values.")]
 Labels = Annotated[str | None, Option("--labels", metavar="A,B", help="Names for the classes, in the model's order.")]
 TimeLimit = Annotated[float, Option("--time-limit", metavar="SECONDS", help="For each row.")]
@@ -74,6 +77,7 @@ class Source(NamedTuple):
     encoding: Encoding = "utf-8"
     missing_value: MissingValue = None
     rounds: Rounds = None
+    bands: Bands = None
 
 
 #: A `Source` for a command about the whole model. It takes no ROWS, and needs --data.

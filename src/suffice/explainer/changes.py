@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from suffice.arguments import number_within
 from suffice.errors import RowError, SufficeError, Undecided, suggestion
 from suffice.explainer.margins import figure_at, stricter
+from suffice.explainer.reaches import subject_of
 from suffice.explainer.wishes import ChangeOptions, read_wish, rising
 from suffice.oracles.question import Question
 from suffice.problem import Instance, Problem
@@ -258,6 +259,9 @@ def _score(given: Instance, problem: Problem, point: Point) -> NewScore | None:
     before, after = figure_at(given.problem, given.row.point), figure_at(problem, point)
     if before is None or after is None:
         return None
+    if problem.model.bands is not None:
+        label = subject_of(problem.model, after)
+        return NewScore(after.value, after.cut, label, after.unit, far=after.far, before=before.value)
     if len(problem.labels) > 2:
         return NewScore(after.value, after.cut, problem.labels[after.label], after.unit, contest=True)
     value = after.value if after.label == before.label else 1 - after.value

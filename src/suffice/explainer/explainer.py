@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from suffice.clock import BOOK_TIME_LIMIT, TIME_LIMIT
+from suffice.constraints.syntax import read_constraints
 from suffice.counting.estimates import Settings
-from suffice.errors import counted
+from suffice.errors import SufficeError, counted
 from suffice.explainer import (
     audits,
     batches,
@@ -25,8 +27,9 @@ from suffice.explainer.letters import NoticeOptions
 from suffice.explainer.margins import Thresholds
 from suffice.explainer.reasons import WhyOptions
 from suffice.explainer.rulebooks import Rulebook, rulebook
+from suffice.explainer.tolerances import ANY_CUT, Regressor
 from suffice.explainer.wishes import ChangeOptions, orders_in
-from suffice.importers.options import Options
+from suffice.importers.options import Options, Uncut
 from suffice.problem import Problem
 from suffice.results.audit import Audit
 from suffice.results.change import Change
@@ -55,6 +58,8 @@ class Explainer:
         missing: Whether proofs cover rows with missing values, where the model accepts them.
         labels: What to call the classes, in the model's order, in place of its own labels.
         missing_value: The `missing=` of a saved XGBoost model, whose file has lost it.
+        bands: Rising cuts on the second class's probability, or on a regressor's output. The classes are then
+            the bands 0, 1, 2..., which `labels` names. A value at a cut is in the upper band.
     A row is a Series, dict, sequence or one-row frame. Every call takes a `time_limit` in seconds
     (None for no limit), and gives the same answer whatever was asked before.
     """
@@ -69,15 +74,30 @@ class Explainer:
         *,
         labels: Sequence[Hashable] | Mapping[Any, Hashable] | None = None,
         missing_value: float | None = None,
+        bands: Sequence[float] | None = None,
     ) -> None:
-        options = Options(threshold, missing_value=missing_value)
-        self.problem = Problem.open(model, constraints, data, missing, labels, options)
-        self._orders, self._thresholds = orders_in(self.problem, data), Thresholds(self.problem, model, options)
+        options, lines = Options(threshold, missing_value=missing_value, bands=bands), read_constraints(constraints)
+        self._regressor: Regressor | None = None
+        try:
+            problem = Problem.open(model, lines, data, missing, labels, options)
+        except Uncut:
+            if threshold is not None or labels is not None:
+                raise
+            problem = Problem.open(model, lines, data, missing, None, replace(options, bands=ANY_CUT))
+            self._regressor = Regressor(problem, model, options)
+        self._problem = problem
+        self._orders, self._thresholds = orders_in(problem, data), Thresholds(problem, model, options)
+
+    @property
+    def problem(self) -> Problem:
+        if self._regressor is not None:
+            raise Uncut(f"This model ({self._problem.model.title}) is for regression, so it has no classes.")
+        return self._problem
 
     @property
     def features(self) -> tuple[str, ...]:
         """The model's columns, then any others that the constraints name."""
-        return tuple(self.problem.space.names)
+        return tuple(self._problem.space.names)
 
     @property
     def classes(self) -> tuple[Hashable, ...]:
@@ -85,8 +105,8 @@ class Explainer:
         return self.problem.labels
 
     def __repr__(self) -> str:
-        parts = counted(len(self.features), "feature"), counted(self.problem.theory.stated, "constraint")
-        return f"<Explainer: {self.problem.model.title}; {'; '.join(parts)}>"
+        parts = counted(len(self.features), "feature"), counted(self._problem.theory.stated, "constraint")
+        return f"<Explainer: {self._problem.model.title}; {'; '.join(parts)}>"
 
     def why(
         self,
@@ -98,6 +118,7 @@ class Explainer:
         time_limit: float | None = TIME_LIMIT,
         *,
         costs: Mapping[str, float] | None = None,
+        within: float | None = None,
     ) -> Reason:
         """One reason for the row's class.
 
@@ -113,8 +134,14 @@ class Explainer:
                 "axpc", and from the least important up for "pcpi".
             widen: Whether to widen each condition as far as stays proved.
             costs: Asks for the least total cost in place of the fewest features. A feature left out costs 1.
+            within: For a regressor without bands, asks why its output stays at most this far from the row's own.
         """
-        return reasons.why(self.problem, row, WhyOptions(kind, smallest, order, widen, costs, time_limit))
+        options = WhyOptions(kind, smallest, order, widen, costs, time_limit)
+        if within is None:
+            return reasons.why(self.problem, row, options)
+        if self._regressor is None:
+            raise SufficeError("within is for a regressor without bands. Leave it out to explain the row's class.")
+        return self._regressor.why(row, within, options)
 
     def check(
         self,

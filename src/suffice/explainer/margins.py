@@ -47,6 +47,8 @@ def stricter(instance: Instance, label: int, options: ChangeOptions) -> tuple[Pr
     """The problem in which a row gets a class only if it passes the cut by the margin, and that in words."""
     problem, margin = instance.problem, number_within("margin", options.margin, 0, 1)
     figure = figure_at(problem, instance.row.point)
+    if problem.model.bands is not None:
+        raise SufficeError("A margin does not go with bands. Move the cuts instead.")
     if len(problem.labels) != 2 or figure is None or figure.unit != "probability" or options.at_threshold is None:
         raise SufficeError("A margin needs a model of two classes that is cut on a probability.")
     cut = figure.cut if figure.label else 1 - figure.cut

@@ -1,10 +1,12 @@
 """A box against the data: how many rows it covers, which conditions say most, and how each is best read."""
 
 import math
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.models.model import Figure, Model
 from suffice.problem import Instance
 from suffice.results.reach import ASIDE, KNOWN, Reach, Score
 from suffice.space import Box, Choice, Span
@@ -33,10 +35,14 @@ def score_of(instance: Instance) -> Score | None:
     found = figure and figure(problem.space.model_input(np.array([instance.row.point])))
     if not found:
         return None
-    if (bands := problem.model.bands) is not None:
-        label = None if problem.model.link else plain(bands.sides[0].classes[found.label])
-        return Score(found.value, found.cut, label, found.unit)
+    if problem.model.bands is not None:
+        return Score(found.value, found.cut, subject_of(problem.model, found), found.unit, far=found.far)
     return Score(found.value, found.cut, problem.labels[found.label], found.unit, len(problem.labels) > 2)
+
+
+def subject_of(model: Model, figure: Figure) -> Hashable:
+    """The model's own class whose probability its bands cut. A regressor has none."""
+    return None if model.bands is None or model.link else plain(model.bands.sides[0].classes[figure.label])
 
 
 def _main(meets: dict[int, NDArray[np.bool_]], own: NDArray[np.bool_]) -> tuple[list[int], int]:

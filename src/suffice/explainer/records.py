@@ -122,6 +122,7 @@ def describe(
         "classes": [to_json(label) for label in problem.labels],
         "model_classes": [to_json(label) for label in problem.model.classes],
         "threshold": None if problem.threshold is None else float(problem.threshold),
+        **({} if problem.model.bands is None else {"bands": list(problem.model.bands.cuts)}),
         "constraints": [line.text for line in problem.lines],
         "missing": problem.missing,
         "missing_value": to_json(problem.model.missing_value),

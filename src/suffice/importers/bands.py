@@ -27,12 +27,12 @@ def read(options: Options, load: Callable[[Options], Model]) -> Model:
         if sides[0].link is None:
             raise NoRegressor
     except NoRegressor:
+        load(plain)  # a fault that has nothing to do with the cuts is told as it is
         if not 0 < cuts[0] <= cuts[-1] < 1:
             raise ModelError(f"A classifier's bands cut its probability, between 0 and 1, unlike {[*cuts]}.") from None
         try:
             sides = [load(replace(plain, threshold=cut)) for cut in cuts]
         except ModelError as error:
-            load(plain)  # a fault that has nothing to do with the cuts is told as it is
             raise ModelError(f"Each cut of the bands is a threshold. {error}") from error
     libraries = [side.library for side in sides]
     as_given = why if isinstance(why := libraries[0].predict_frame, str) else partial(_as_given, libraries)
@@ -43,9 +43,7 @@ def read(options: Options, load: Callable[[Options], Model]) -> Model:
 def _cuts(given: Any) -> tuple[float, ...]:
     listed = isinstance(given, Collection) and not isinstance(given, str | bytes | Mapping | Set)
     cuts = list(given) if listed and getattr(given, "ndim", 1) == 1 else []
-    if not cuts or not all(
-        isinstance(c, numbers.Real) and not isinstance(c, bool) and abs(float(c)) < 1e30 for c in cuts
-    ):
+    if not cuts or not all(isinstance(cut, numbers.Real) and abs(float(cut)) < 1e30 for cut in cuts):
         raise ModelError(f"bands is a list of finite cuts, such as [0.05, 0.2], without the two ends, not {given!r}.")
     if len(cuts) > MAX_CUTS:
         raise ModelError(f"bands may have {MAX_CUTS} cuts, not {len(cuts):,}.")
@@ -68,4 +66,7 @@ def _figure(sides: Sequence[Library], columns: Columns) -> Figure | None:
     """The figure against the nearer cut of its band."""
     band = int(_predict(sides, columns)[0])
     found = [side.figure and side.figure(columns) for side in sides[max(band - 1, 0) : band + 1]]
-    return min(filter(None, found), key=lambda own: abs(own.value - own.cut)) if all(found) else None
+    if not all(found):
+        return None
+    near, *far = sorted(filter(None, found), key=lambda own: abs(own.value - own.cut))
+    return near._replace(far=far[0].cut) if far else near

@@ -8,7 +8,7 @@ from typing import Any
 
 from suffice.errors import ModelError, SufficeError, first_line, listing
 from suffice.importers import catboost_models, lightgbm_models, own, skops_files, xgboost_format, xgboost_models
-from suffice.importers.options import Options
+from suffice.importers.options import NoRegressor, Options, Uncut
 from suffice.models import learned
 from suffice.models.model import Model
 
@@ -50,6 +50,8 @@ def read(path: Path, options: Options, load: Callable[[Any, Options], Model]) ->
             return load(_skops(raw, options), options)
         if raw.startswith(_PICKLES) and not raw[:64].replace(b"\n", b"").replace(b"\r", b"").isascii():
             return load(_unpickle(raw, options), options)
+    except (NoRegressor, Uncut):  # which the caller tells from other errors
+        raise
     except SufficeError as error:
         raise ModelError(f"{path}: {error}") from error
     except KeyError as error:

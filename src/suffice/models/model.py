@@ -63,6 +63,7 @@ class Figure(NamedTuple):
     cut: float  # with several classes, the greatest value of another
     label: int  # the class that it speaks for
     unit: str  # "probability", a regressor's "output", or else "score"
+    far: float | None = None  # in a band with two cuts, the one that is further off
 
 
 class Unread(NamedTuple):
@@ -89,6 +90,10 @@ class Bands(NamedTuple):
 
     cuts: tuple[float, ...]
     sides: Sequence["Model"]  # for each cut, the model whose two classes are below it and from it up
+
+    def round(self, first: int, last: int) -> list[tuple[int, int]]:
+        """The cuts at the ends of a run of bands, each with the side of it on which the run lies."""
+        return [(cut, side) for cut, side in ((first - 1, 1), (last, 0)) if 0 <= cut < len(self.cuts)]
 
 
 @dataclass(frozen=True, kw_only=True)

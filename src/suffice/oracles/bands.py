@@ -17,7 +17,8 @@ from suffice.space.features import MISSING
 
 class BandReading(Reading):
     def __init__(self, model: Model, sides: Sequence[Reading]) -> None:
-        first = sides[0]
+        assert model.bands is not None
+        first, self.bands = sides[0], model.bands
         self.model, self.sides, self.space = model, sides, first.space
         self.reads = frozenset().union(*(side.reads for side in sides))
         self.importance, self.caveat, self.tolerance = first.importance, first.caveat, first.tolerance
@@ -63,16 +64,15 @@ class BandOracle:
         """A bound is needed if it is for either cut of some run."""
         found: dict[int, Interval] = {}
         for first, last in _runs(classes):
-            cuts = self.cuts_round(first, last) or [(0, (0, 1))]
+            cuts = self.cuts_round(first, last)
             for position, own in (item for cut, side in cuts for item in self.sides[cut].limits(side).items()):
                 known = found.get(position, own)
                 found[position] = own._replace(low=max(own.low, known.low), high=min(own.high, known.high))
         return found
 
     def cuts_round(self, first: int, last: int) -> list[tuple[int, tuple[int, ...]]]:
-        """The cuts at the ends of a run of bands, each with the side of it on which the run lies."""
-        ends: list[tuple[int, tuple[int, ...]]] = [(first - 1, (1,)), (last, (0,))]
-        return [(cut, side) for cut, side in ends if 0 <= cut < len(self.sides)]
+        """Each cut that bounds a run, with the classes that the run has there. For all bands, any cut will do."""
+        return [(cut, (side,)) for cut, side in self.reading.bands.round(first, last)] or [(0, (0, 1))]
 
     def search(self, near: Point) -> "BandSearch":
         return BandSearch(self, near)
@@ -99,7 +99,7 @@ class BandSearch:
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
         for first, last in _runs(classes):
-            cuts, waiting = self._oracle.cuts_round(first, last) or [(0, (0, 1))], [box]
+            cuts, waiting = self._oracle.cuts_round(first, last), [box]
             while waiting:
                 part, strays = waiting.pop(), []
                 for cut, side in cuts:

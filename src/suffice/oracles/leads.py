@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from suffice.oracles.bands import BandReading
 from suffice.oracles.blends import BlendReading
 from suffice.oracles.contract import Reading
 from suffice.oracles.networks import NetworkReading
@@ -11,6 +12,8 @@ from suffice.space import Point
 
 def lead(reading: Reading, point: Point, label: int) -> float:
     """A class's score less the best of the others. Where a model has only classes, it is 1 or -1. It proves nothing."""
+    if isinstance(reading, BandReading):
+        return min(lead(reading.sides[cut], point, side) for cut, side in reading.bands.round(label, label))
     if isinstance(reading, TreeReading):
         scores = reading.ensemble.evaluate(point)[1]
     elif isinstance(reading, BlendReading):  # whose own scores are its members'

@@ -52,7 +52,7 @@ class NewScore(Score):
 
     def __str__(self) -> str:
         return f"After the change, {super().__str__()}." + (
-            "" if self.before is None else f" It was {self.before:.3g}."
+            "" if self.before is None else f" It was {self.before:.{6 if self.unit == 'output' else 3}g}."
         )
 
 

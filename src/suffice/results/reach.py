@@ -34,6 +34,7 @@ class Score:
     label: Hashable
     unit: str
     contest: bool = False  # whether the cut is another class's figure
+    far: float | None = None  # the other cut of a band that has two
 
     def to_dict(self) -> dict[str, Any]:
         """As values that JSON can hold."""
@@ -61,6 +62,9 @@ class Score:
             value = "under 0.0001"
         side = "above" if self.value > self.cut else "below" if self.value < self.cut else "at"
         against = f"against {cut} for the next class" if self.contest else f"{side} the cut of {cut}"
+        if self.far is not None and self.value != self.cut:
+            low, high = sorted((self.cut, self.far))
+            against = f"between the cuts of {low:.15g} and {high:.15g}"
         return f"{subject} is {value}, {against}"
 
 

@@ -289,8 +289,7 @@ class Verifier:
             return [(0, absence)]
         return [
             (cut, absence._replace(space=_under(absence.space, bands.sides[cut]), label=side))
-            for cut, side in ((absence.label - 1, 1), (absence.label, 0))
-            if 0 <= cut < len(bands.cuts)
+            for cut, side in bands.round(absence.label, absence.label)
         ]
 
     def _absent(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:

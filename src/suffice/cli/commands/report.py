@@ -40,6 +40,7 @@ def report(
     fixed: options.Fixed = None,
     protected: options.Protected = None,
     threshold: options.Threshold = None,
+    bands: options.Bands = None,
     missing: options.Missing = True,
     labels: options.Labels = None,
     allow_pickle: options.AllowPickle = False,
@@ -64,7 +65,7 @@ def report(
     check_choices(rulebook, rulebook_verdict, row, row_id)
     show = partial(write_report, path=out, title=title, rulebook=rulebook, rulebook_verdict=rulebook_verdict)
     if rows is None or rows.suffix.lower() in exports.JOURNALS:
-        asked = constraints, data, fixed, protected, threshold, labels, categories, missing_value, rounds
+        asked = constraints, data, fixed, protected, threshold, labels, categories, missing_value, rounds, bands
         if any(option is not None for option in asked) or kind is not None or not (missing and why_not):
             raise SufficeError("A results file is reported as it is. Give these options to `suffice why`.")
         if rows is not None:
@@ -88,6 +89,7 @@ def report(
         encoding,
         missing_value,
         rounds,
+        bands,
     )
     job = open_job(given)
     held, guarded = options.split(fixed) or (), options.split(protected) or ()
