@@ -63,6 +63,7 @@ def test_a_rulebook_is_right_and_is_verified(graded, tmp_path):
     for rule in book.rules:
         assert {*grades[covered(rule)]} == {rule.prediction}
     book.save(tmp_path / "book.jsonl")
+    assert (suffice.Rulebook.load(tmp_path / "book.jsonl").match(GRID) == book.match(GRID)).all()
     verdict = suffice.verify(model, tmp_path / "book.jsonl", n_jobs=1)
     assert verdict
     assert verdict.methods["certificate"] == len(book.rules) == 5

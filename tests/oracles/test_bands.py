@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import catboost
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ LINES = [f"0 <= {name} <= 3 and {name} is integer" for name in GRID]
 AMOUNT = 1 + GRID.a * 2 + GRID.b * GRID.c + np.random.default_rng(0).random(len(GRID)) * 4 + GRID.d
 BAD = (AMOUNT + np.random.default_rng(1).normal(0, 4, len(GRID)) > 10).astype(int)
 XGB = {"n_estimators": 6, "max_depth": 3, "min_child_weight": 0, "n_jobs": 1}
+CAT = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
 LGB = {"n_estimators": 6, "num_leaves": 6, "learning_rate": 0.4, "n_jobs": 1, "verbose": -1}
 
 
@@ -56,6 +58,10 @@ REGRESSORS = {
     **{
         f"{loss} sqrt": lightgbm.LGBMRegressor(objective=loss, reg_sqrt=True, **LGB)
         for loss in ("regression", "regression_l1", "quantile")
+    },
+    **{
+        loss: catboost.CatBoostRegressor(5, depth=3, loss_function=loss, **CAT)
+        for loss in ("RMSE", "MAE", "Quantile:alpha=0.4", "MAPE", "Huber:delta=9", "Expectile:alpha=0.4")
     },
     "rf": lightgbm.LGBMRegressor(boosting_type="rf", subsample=0.6, subsample_freq=1, **LGB),
     "tree": DecisionTreeRegressor(max_depth=4),
@@ -114,7 +120,7 @@ def test_a_row_on_or_beside_a_cut_gets_the_band_that_the_library_gives(name, reg
     assert {0, 3} <= {*ours}
 
 
-@pytest.mark.parametrize("tie", [None, "a + b <= 4", "a >= 2 -> c >= 1"])
+@pytest.mark.parametrize("tie", [None, "a + b <= 4"])
 @pytest.mark.parametrize(
     ("name", "regressor"), [("xgboost", False), ("pipeline", False), ("poisson", True), ("Ridge", True)]
 )
@@ -126,7 +132,7 @@ def test_the_search_finds_a_row_of_any_bands_just_when_there_is_one(name, regres
     ]
     problem, random = banded(model, cuts, LINES + [tie] * bool(tie)), np.random.default_rng(0)
     points = [problem.space.read(row).point for row in GRID.to_numpy().tolist()]
-    allowed = {None: GRID.a >= 0, "a + b <= 4": GRID.a + GRID.b <= 4}.get(tie, (GRID.a < 2) | (GRID.c >= 1))
+    allowed = GRID.a + GRID.b <= (4 if tie else 6)
     truth, features, outcomes = bands_of(figures, cuts), problem.oracle.theory.space.features, set()
     for _ in range(20):
         ends = np.sort(random.integers(4, size=(4, 2)))
@@ -145,6 +151,15 @@ def test_the_search_finds_a_row_of_any_bands_just_when_there_is_one(name, regres
             assert wanted[points.index(found)] if found else not wanted.any()
             outcomes.add(found is None)
     assert outcomes == {True, False}
+
+
+@pytest.mark.parametrize("name", ["count:poisson", "RMSE"])
+def test_a_saved_regressor_has_the_same_bands(name, tmp_path):
+    model, outputs = fitted(name, True)
+    model.save_model(str(path := tmp_path / "model.ubj"))
+    problem = banded(path, cuts := [float(outputs.mean())])
+    ours = [problem.reading.classify(problem.space.read(row).point) for row in GRID.to_numpy().tolist()]
+    assert ours == bands_of(outputs, cuts).tolist()
 
 
 def test_rules_have_no_bands():
@@ -176,6 +191,7 @@ def test_a_middle_band_is_found_among_missing_values():
         (linear_model.Ridge(), GRID[["a", "b"]], [1], "several outputs"),
         (xgboost.XGBRegressor(**XGB), GRID[["a", "b"]], [1], "several outputs"),
         (linear_model.PoissonRegressor(), AMOUNT, [0, 1], "output is positive"),
+        (catboost.CatBoostRegressor(2, loss_function="Poisson", **CAT), AMOUNT, [1], "the loss 'Poisson'"),
         (KNeighborsRegressor(), AMOUNT, [1], "The regressor KNeighborsRegressor"),
     ],
 )

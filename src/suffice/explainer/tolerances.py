@@ -17,7 +17,6 @@ from suffice.explainer import reasons
 from suffice.explainer.margins import figure_at
 from suffice.importers.options import Options
 from suffice.importers.registry import load
-from suffice.models.trees import Trees
 from suffice.problem import Problem
 from suffice.results.reason import Reason
 from suffice.runs import digests
@@ -48,7 +47,7 @@ class Regressor:
 
     def _around(self, output: float, within: float) -> Problem:
         model = self.problem.model
-        kind = np.float32 if isinstance(model.score, Trees) and model.score.single else np.float64
+        kind = np.float32 if model.gives_single else np.float64
         # The least outputs of the library's own width that are not too low, and that are too high.
         low, high = kind(output - within), kind(output + within)
         low = np.nextafter(low, kind(math.inf)) if float(low) < output - within else low

@@ -1,4 +1,4 @@
-"""CatBoost classifiers with numeric and categorical features: the estimator and its saved file."""
+"""CatBoost models with numeric and categorical features: the estimator and its saved file."""
 
 import io
 import json
@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 from suffice.errors import ModelError, counted, first_line
 from suffice.importers.catboost_statistics import Statistics
 from suffice.importers.estimators import Estimator, as_numbers, is_stock
-from suffice.importers.options import Options, Threshold, check_threshold
+from suffice.importers.links import cut_on_sum
+from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
 from suffice.models.floats import last_at_most, single
 from suffice.models.limits import unsupported
 from suffice.models.model import Argmax, Cut, Input, Model
@@ -38,9 +39,12 @@ import io, sys, catboost
 model = catboost.CatBoostClassifier().load_model(stream=io.BytesIO(sys.stdin.buffer.read())).copy()
 if not model.get_text_feature_indices() and not model.get_embedding_feature_indices():
     model.save_model(sys.argv[1], format="json")
-    model.predict([[value] * len(model.feature_names_) for value in (-10**9, 0, 10**9)])
+    rows = [[value] * len(model.feature_names_) for value in (-10**9, 0, 10**9)]
+    model.predict(rows, "Class" if len(model.classes_) else "RawFormulaVal")
 """
 _DISTINCT = "an unknown category is one whose 32-bit hash in CatBoost is not that of a known one"
+_CLASSIFYING = "Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"
+_UNLINKED = "RMSE", "MAE", "Quantile", "MAPE", "Huber", "Expectile"  # a regressor's output is then its sum
 _WHOLE = re.compile(r"true|false|(0|-?[1-9]\d{0,14})(\.0+)?")
 
 
@@ -53,9 +57,16 @@ def from_saved(raw: bytes, options: Options) -> Model:
         raise ModelError("The model is cut short.")
     _rehearse(raw)
     try:
-        return from_object(catboost.CatBoostClassifier().load_model(stream=io.BytesIO(raw)), options)
+        model = catboost.CatBoostClassifier().load_model(stream=io.BytesIO(raw))
+        if _loss(model) in _UNLINKED:
+            model = catboost.CatBoostRegressor().load_model(stream=io.BytesIO(raw))
+        return from_object(model, options)
     except catboost.CatBoostError as error:
         raise ValueError(str(error)) from error
+
+
+def _loss(model: Any) -> str:
+    return str(model.get_all_params().get("loss_function")).partition(":")[0]
 
 
 def _rehearse(raw: bytes) -> None:
@@ -74,19 +85,22 @@ def _rehearse(raw: bytes) -> None:
 def from_object(model: Any, options: Options) -> Model:
     import catboost
 
-    if isinstance(model, catboost.CatBoostRegressor | catboost.CatBoostRanker):
-        raise ModelError(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
-    if not is_stock(model, catboost.CatBoostClassifier):
+    regressor = isinstance(model, catboost.CatBoostRegressor)
+    if isinstance(model, catboost.CatBoostRanker) or (regressor and not options.regression):
+        error = Uncut if regressor else ModelError
+        raise error(f"{type(model).__name__} is not a classifier, so it has no classes to explain.")
+    if options.regression and not regressor:
+        raise NoRegressor
+    if not is_stock(model, catboost.CatBoostClassifier, catboost.CatBoostRegressor):
         raise unsupported(type(model).__name__, "A CatBoostClassifier is.")
     if not model.is_fitted():
         raise ModelError(f"This {type(model).__name__} is not fitted. Call fit first.")
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
         raise unsupported("CatBoost with text or embedding features")
-    loss = str(model.get_all_params().get("loss_function")).partition(":")[0]
-    if loss not in ("Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"):
+    if (loss := _loss(model)) not in (_UNLINKED if regressor else _CLASSIFYING):
         raise unsupported(f"CatBoost with the loss {loss!r}")
     model = model.copy()  # so that fitting the user's object again leaves this one alone
-    stored, classes = list(model.feature_names_), model.classes_.tolist()
+    stored, classes = list(model.feature_names_), [0, 1] if regressor else model.classes_.tolist()
     names = None if stored == [str(position) for position in range(len(stored))] else stored
     known = {position: _categories(position, names, options.data) for position in model.get_cat_feature_indices()}
     if options.data is not None and not any(TEXT in own for own in options.data.forms.values()):  # as in a file
@@ -98,7 +112,8 @@ def from_object(model: Any, options: Options) -> Model:
         raise unsupported("CatBoost with target statistics (CTRs) in trees that are not symmetric", advice)
     if scale != 1 or len(classes) != max(2, len(biases)):
         raise unsupported("A CatBoost model with a scale, or with classes that it was not fitted on,")
-    check_threshold(options, len(classes))
+    if not regressor:
+        check_threshold(options, len(classes))
     if options.cut is not None and len(biases) > 1:
         raise ModelError(f"A threshold needs CatBoost's loss 'Logloss', not {loss!r}.")
     titles = names or default_names(len(stored))
@@ -122,8 +137,6 @@ def from_object(model: Any, options: Options) -> Model:
         for at, (name, cuts) in enumerate(zip(titles, nodes.thresholds(len(inputs)), strict=False))
     ]
     library = Estimator(model, names, options.cut, dict.fromkeys(known, _words))
-    share = 0.5 if len(biases) > 1 else model.get_probability_threshold()
-    margin, band = (0.0, 0.0) if options.cut is None and share == 0.5 else (options.cut or Threshold(share)).margin()
     return Model(
         title=title,
         columns=columns,
@@ -132,10 +145,18 @@ def from_object(model: Any, options: Options) -> Model:
         converters=library.converters,
         inputs=inputs,
         score=Trees(nodes, roots, np.zeros(len(roots), dtype=np.intp), [0.0] * len(biases)),
-        decision=Cut(margin, band) if len(biases) == 1 else Argmax(),
+        decision=_cut(model, options.cut) if len(biases) == 1 else Argmax(),
+        link="identity" if regressor else None,
         library=library.library(partial(library.margins, verb="predict", prediction_type="RawFormulaVal")),
         assumed=[_DISTINCT] * bool(known),
     )
+
+
+def _cut(model: Any, cut: Threshold | None) -> Cut:
+    if cut is not None:
+        return cut_on_sum(cut, "identity") if cut.output else Cut(*cut.margin())
+    share = model.get_probability_threshold()
+    return Cut(0.0) if share == 0.5 else Cut(*Threshold(share).margin())
 
 
 def _named_hashes(

@@ -78,8 +78,8 @@ IMPORTERS = (
 
 #: In their place, for a cut on a regressor's output.
 REGRESSORS = (
-    *(own for own in IMPORTERS if own.package in ("xgboost", "lightgbm") or own.supports is wrappers.is_wrapper),
-    next(own for own in IMPORTERS if own.supports is _is_projected),
+    *(own for own in IMPORTERS if own.package in ("xgboost", "lightgbm", "catboost")),
+    *(own for own in IMPORTERS if own.supports in (_is_projected, wrappers.is_wrapper)),
     Importer("sklearn", sklearn_regressors.supports, sklearn_regressors.read),
 )
 
@@ -108,8 +108,8 @@ def _load_object(model: Any, options: Options) -> Model:
     for importer in REGRESSORS if options.regression else IMPORTERS:
         if importer.package in packages and importer.supports(model):
             return importer.read(model, options)
-    if any(base.__name__ == "RegressorMixin" for base in bases) or kind.__name__ == "CatBoostRegressor":
+    if any(base.__name__ == "RegressorMixin" for base in bases):
         if options.regression:
-            raise unsupported(f"The regressor {kind.__name__}", "Linear ones, forests and gradient boosting are.")
+            raise unsupported(f"The regressor {kind.__name__}", "The models page lists those that are.")
         raise Uncut(f"{kind.__name__} is a regression model, so it has no classes to explain.")
     raise NoRegressor if options.regression else refusal(model)

@@ -133,6 +133,11 @@ class Model:
         """Whether its score is a matrix product, which needs bounds and whose last bits depend on the batch."""
         return isinstance(self.score, Network | Curved)
 
+    @property
+    def gives_single(self) -> bool:
+        """Whether its library's outputs are float32, whatever it is given."""
+        return isinstance(self.score, Trees) and self.score.single
+
     @cached_property
     def contest(self) -> Trees | Network | RuleList | Binarised:
         """`by_class`, for a second opinion that knows these families. It can reach none on any other."""
