@@ -182,3 +182,16 @@ def test_the_command_says_what_data_would_gain(cli, loan_files):
     assert "--data" in err and "Decision" not in out
     _, out, err = cli("why", *files, "--data", files[1])
     assert not err and "155 of the data's 2,000 rows" in " ".join(out.split())
+
+
+def test_rows_are_never_counted_in_data_that_lacks_a_column(cli, loans, loan_files, tmp_path):
+    model, rows, data = loan_files / "model.json", tmp_path / "rows.csv", tmp_path / "data.csv"
+    loans.data[:9].assign(adult=1).to_csv(rows, index=False)
+    loans.data.drop(columns="income").to_csv(data, index=False)
+    status, _, err = cli("why", model, rows, "--data", data, "--row=5")
+    assert status == 2 and "lacks the model's column 'income'" in err
+    (tmp_path / "c.txt").write_text("age >= 18 -> adult")
+    status, out, err = cli(
+        "why", model, rows, "--data", loan_files / "applications.csv", "--constraints", tmp_path / "c.txt"
+    )
+    assert status == 0 and "lacks adult" in err and "covers" not in out

@@ -16,7 +16,7 @@ from typer import Exit
 from suffice.cli.hints import hints, sized
 from suffice.cli.options import Source, split
 from suffice.constraints import syntax
-from suffice.errors import RowError, SufficeError, counted
+from suffice.errors import RowError, SufficeError, counted, listing
 from suffice.explainer import Explainer, records
 from suffice.explainer.records import Entry
 from suffice.importers.options import Options
@@ -143,8 +143,12 @@ def open_job(source: Source) -> Job:
     if reference is None:
         reference = replace(own, typical=False, faults={})
     elif model.named:  # a constraint may name a column that only the rows have
-        extra = {name: _padded(column, len(reference)) for name, column in own.columns.items()}
-        reference = replace(reference, columns=extra | reference.columns)
+        known = {column.name for column in model.columns} | reference.columns.keys()
+        extra = {name: _padded(cells, len(reference)) for name, cells in own.columns.items() if name not in known}
+        lacking = [name for name in extra if name in mentioned]
+        if lacking:  # then nothing tells which of its rows are feasible, or meet a rule
+            print(f"{source.data} lacks {listing(lacking)}, so it only gives names and types.", file=sys.stderr)
+        reference = replace(reference, columns=extra | reference.columns, typical=not lacking)
     reference = _in_forms(reference, stored)
     explainer = Explainer(model, lines, reference, source.threshold, source.missing, labels=split(source.labels))
     explainer.problem.space.check_forms(own)
