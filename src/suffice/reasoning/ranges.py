@@ -5,6 +5,7 @@ Every combination of values in the ranges, with the rest of the row as it is, me
 
 import math
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 from suffice.constraints.encoding import SymbolicRow
@@ -53,7 +54,7 @@ class _Fenced:
 
     def __init__(self, question: Question, fence: Box, theory: Theory, moved: Collection[int]) -> None:
         self._search, self._fence = question.search, fence
-        touched = [own for own in theory.formulas if theory.tied.intersection(moved, scope(own))]
+        touched = [own for own in theory.formulas if not set(moved).isdisjoint(scope(own))]
         self._row = row = SymbolicRow(theory.space, Sat()) if touched else None
         self._named = sorted({position for formula in touched for position in scope(formula)})
         self._broken = 0 if row is None else -row.sat.all_of(list(map(row.literal, touched)))
@@ -62,11 +63,14 @@ class _Fenced:
         inside = list(map(_common, box, self._fence))
         if not all(span.low <= span.high or span.missing if isinstance(span, Interval) else span for span in inside):
             return None
-        if (row := self._row) is not None:
-            spans = [row.inside(position, inside[position]) for position in self._named]
-            if (point := row.find([self._broken, *spans], deadline)) is not None:
-                return point
-        return find_clear(self._search, inside, classes, deadline)
+        return self.breach(box, deadline) or find_clear(self._search, inside, classes, deadline)
+
+    def breach(self, box: Box, deadline: float) -> Point | None:
+        """A row of a box, within the fence, that breaks a constraint."""
+        if (row := self._row) is None:
+            return None
+        spans = [row.inside(at, _common(box[at], self._fence[at])) for at in self._named]
+        return row.find([self._broken, *spans], deadline)
 
 
 def _common(span: Span, fence: Span) -> Span:
@@ -92,7 +96,8 @@ def ranges_of(
         elif not math.isnan(new):
             low, high = new if new > own[position] else span.low, new if new < own[position] else span.high
             fence[position] = on_grid(Interval(low, high), allowed.offered.get(position))
-    question.search, stopped = _Fenced(question, fence, theory, moved), None
+    fenced, stopped = _Fenced(question, fence, theory, moved), None
+    question.search = fenced
     try:
         widen(question, box)
     except Undecided as cause:
@@ -100,7 +105,12 @@ def ranges_of(
     wide, spans = opened(question.oracle, question.rivals, box), {}
     for position in moved:
         feature, new = theory.space.features[position], question.point[position]
-        span = _common((box if position in theory.tied else wide)[position], fence[position])
+        span = box[position]
+        if position not in theory.tied and wide[position] != span:
+            with suppress(Undecided):  # a constraint may leave a gap beyond the data's range
+                if fenced.breach([*box[:position], wide[position], *box[position + 1 :]], question.deadline) is None:
+                    span = wide[position]
+        span = _common(span, fence[position])
         if isinstance(feature, Number) and not math.isnan(new):
             whole = Grid(allowed.grids.get(position, Grid()).whole)
             grid = allowed.offered.get(position, whole)
