@@ -13,6 +13,7 @@ from suffice.importers.options import Options
 from suffice.importers.registry import load
 from suffice.models.model import Figure
 from suffice.problem import Instance, Problem
+from suffice.runs import digests
 from suffice.space import Point
 
 
@@ -25,7 +26,10 @@ class Thresholds:
 
     def __call__(self, threshold: float) -> Problem:
         if (found := self._known.get(threshold)) is None:
-            model = load(self._model, replace(self._options, threshold=threshold, data=self._problem.data))
+            options = replace(self._options, data=self._problem.data)
+            if digests.of_model(load(self._model, options)) != digests.of_model(self._problem.model):
+                raise SufficeError("The model has changed since it was read. Make a new Explainer.")
+            model = load(self._model, replace(options, threshold=threshold))
             found = replace(self._problem, model=model, threshold=threshold)
             self._known = dict(list(self._known.items())[-3:]) | {threshold: found}
         return found
