@@ -17,6 +17,7 @@ from suffice.explainer import reasons
 from suffice.explainer.margins import figure_at
 from suffice.importers.options import Options
 from suffice.importers.registry import load
+from suffice.models.model import Figure
 from suffice.problem import Problem
 from suffice.results.reason import Reason
 from suffice.runs import digests
@@ -41,13 +42,13 @@ class Regressor:
         figure = figure_at(self.problem, self.problem.instance(row, True, None).row.point)
         if figure is None or not abs(figure.value) < 1e29:
             raise SufficeError("The model's output for this row is too large to set cuts round.")
-        problem = self._around(figure.value, float(within))
+        problem = self._around(figure, float(within))
         left = None if options.time_limit is None else max(deadline - time.monotonic(), 1e-9)
         return reasons.why(problem, row, options._replace(time_limit=left))
 
-    def _around(self, output: float, within: float) -> Problem:
-        model = self.problem.model
-        kind = np.float32 if model.gives_single else np.float64
+    def _around(self, figure: Figure, within: float) -> Problem:
+        model, output = self.problem.model, figure.value
+        kind = np.float32 if figure.single else np.float64
         # The least outputs of the library's own width that are not too low, and that are too high.
         low, high = kind(output - within), kind(output + within)
         low = np.nextafter(low, kind(math.inf)) if float(low) < output - within else low

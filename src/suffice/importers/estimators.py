@@ -177,8 +177,9 @@ class Estimator:
         """None if the library gives no number that accounts for its class."""
         label, cut = int(self.predict(columns)[0]), self.cut or self.shown
         if cut is not None and cut.output:
-            value = float(self.margins(columns, "predict")[0, 0])
-            return Figure(value, cut.value, 1, "output") if (value >= cut.value) == label else None
+            output = self.margins(columns, "predict")[0, 0]
+            found = Figure(float(output), cut.value, 1, "output", single=output.dtype == np.float32)
+            return found if (output >= cut.value) == label else None
         probability = hasattr(self.model, "predict_proba") if cut is None else cut.probability
         if not probability and not hasattr(self.model, "decision_function"):
             return None

@@ -64,6 +64,7 @@ class Figure(NamedTuple):
     label: int  # the class that it speaks for
     unit: str  # "probability", a regressor's "output", or else "score"
     far: float | None = None  # in a band with two cuts, the one that is further off
+    single: bool = False  # whether a regressor gives its output, and so meets a cut, in float32
 
 
 class Unread(NamedTuple):
@@ -132,11 +133,6 @@ class Model:
     def varies(self) -> bool:
         """Whether its score is a matrix product, which needs bounds and whose last bits depend on the batch."""
         return isinstance(self.score, Network | Curved)
-
-    @property
-    def gives_single(self) -> bool:
-        """Whether its library's outputs are float32, whatever it is given."""
-        return isinstance(self.score, Trees) and self.score.single
 
     @cached_property
     def contest(self) -> Trees | Network | RuleList | Binarised:
