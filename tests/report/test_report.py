@@ -70,7 +70,7 @@ def test_it_says_what_was_cut_short(made, loans, tmp_path):
 def test_it_counts_the_notices_that_hide_what_decides(made, run):
     records = copy.deepcopy(run.records[3:6])
     for record, needed in zip(records, (False, True, None), strict=True):
-        record["notice"] = {"reasons": [], "precision": None, "barred_needed": needed}
+        record["notice"] = {"reasons": [], "precision": None, "barred_needed": needed, "complete": True}
     records[0]["run"] = run.records[0]["run"] | {"options": run.records[0]["run"]["options"] | {"notice": {"k": 4}}}
     page = made(records)
     assert selections(page)["barred"] == [4] and "1 can flip on a column barred" in visible(page)
