@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.clock import read_seconds
-from suffice.constraints.syntax import Line, read_constraints
+from suffice.constraints.definitions import Definition
+from suffice.constraints.syntax import Line, definitions_in, read_constraints
 from suffice.constraints.theory import Theory
 from suffice.errors import ConstraintError, SufficeError, fold, listing, suggestion
 from suffice.importers.options import Options
@@ -19,6 +20,7 @@ from suffice.importers.registry import load
 from suffice.models.model import Model
 from suffice.oracles import Oracle, Reading, prepare
 from suffice.oracles.contract import by_importance
+from suffice.oracles.derived import DerivedOracle, DerivedReading
 from suffice.oracles.fidelity import check_frame
 from suffice.oracles.question import Question
 from suffice.results.claims import Scope
@@ -94,6 +96,10 @@ class Problem:
     @cached_property
     def space(self) -> Space:
         return self.theory.space
+
+    @cached_property
+    def definitions(self) -> list[tuple[Line, Definition]]:
+        return definitions_in(self.lines)
 
     @cached_property
     def by_importance(self) -> list[int]:
@@ -176,6 +182,7 @@ class Instance:
     constrained: bool  # or else only each column's own domain counts
     seconds: float
     reach: tuple[Point, ...] = ()  # further points that the oracle's bounds must hold
+    changing: bool = False  # whether other rows are changes to this one, in which derived columns follow their parts
 
     @property
     def prediction(self) -> Hashable:
@@ -186,7 +193,20 @@ class Instance:
         oracle = self.problem._prepared[self.constrained].around(self.row.point)
         for point in self.reach:
             oracle = oracle.around(point)
-        return oracle
+        return oracle if self._derived is None else DerivedOracle(self._derived, oracle)
+
+    @property
+    def _derived(self) -> DerivedReading | None:
+        problem = self.problem
+        if not (self.changing and problem.definitions):
+            return None
+        return DerivedReading(problem.reading, problem.theory, [own for _, own in problem.definitions], self.row.point)
+
+    def completed(self, point: Point) -> Point:
+        """A point of its oracle, with the derived columns that follow."""
+        whole = point if self._derived is None else self._derived.completed(point)
+        assert whole is not None
+        return whole
 
     def stretched(self, oracle: Oracle) -> "Instance":
         """This instance within the wider bounds of another oracle."""

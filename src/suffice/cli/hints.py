@@ -31,6 +31,8 @@ def hints(model: Model, constraints: list[syntax.Line]) -> list[Hint]:
     lines = [*constraints, *model.lines]
     atoms = [atom for line in lines for atom in syntax.atoms(line.statement)]
     tested: dict[str, list[Any]] = {}  # what each column is compared with
+    for line, _ in syntax.definitions_in(lines):
+        tested |= {name: [0] for name in line.columns}
     for atom in atoms:
         if isinstance(atom, syntax.Member):
             tested.setdefault(atom.name, []).extend(atom.values)

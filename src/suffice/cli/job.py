@@ -125,7 +125,7 @@ def open_job(source: Source) -> Job:
             sheet, data = headed
             model, stored = _load(source, sheet, data, model)
     lines = syntax.read_constraints(source.constraints)
-    mentioned = [name for line in lines for name in syntax.names(line.statement)]
+    mentioned = [name for line in lines for name in line.columns]
     columns, named = hints(model, lines), model.named
 
     reference = None if data is None else typed(data.whole(), columns, named, mentioned)

@@ -62,7 +62,7 @@ def build_space(
                 hint = suggestion(name, others).replace("Known", "Its other columns")
                 raise RowError(f"The data lacks the model's column {name!r}.{hint}")
     for line in constraints:
-        for name in names(line.statement):
+        for name in line.columns:
             if name not in by_name and name not in given:
                 hint = "" if given else " A column that the model does not take must be in the data."
                 for other in names(line.statement):
@@ -135,8 +135,10 @@ def _note(line: Line, uses: dict[str, _Uses], rule: bool) -> list[tuple[Line, li
     """Records a line's uses. Returns its tests of two columns for equality, which may be of text."""
     declared = _declarations(line.statement) if not rule and len(names(line.statement)) == 1 else []
     equalities = []
-    for name in names(line.statement):
+    for name in line.columns:
         uses[name].named = True
+        if line.definition is not None:
+            uses[name].arithmetic = line
     for atom in atoms(line.statement):
         if isinstance(atom, Compare):
             terms, constant = atom.difference.terms, atom.difference.constant

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from suffice.constraints.definitions import MAX_DIGITS, MAX_PARTS, BinaryTerm, Definition, Term, leaves
 from suffice.errors import ConstraintError, first_line
 
 MAX_NESTING = 100
@@ -22,7 +23,12 @@ MAX_TEXT = 10_000_000  # characters in all
 _BEFORE_COMMENT = re.compile(r"""(?:[^#"'`]|"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)*""")
 
 _GRAMMAR = r"""
-?start: iff
+?start: iff | column ":=" term                         -> define
+     | column ":=" NAME "(" term ("," NUMBER)? ")"     -> define_rounded
+?term: factor | term (PLUS | MINUS) factor             -> operate
+?factor: operand | factor SCALE operand                -> operate
+?operand: column | NUMBER -> constant | MINUS operand -> opposite | "(" term ")"
+column: NAME | QUOTED
 ?iff: implies | iff "<->" implies                      -> same
 ?implies: either | either "->" implies                 -> implies
 ?either: both | both ("or" both)+                      -> either
@@ -55,7 +61,7 @@ STRING: /"(?:[^"\\]|\\.)*"|'[^']*'/
 """
 
 _HABITS = {  # of other languages, as they show in a line up to the character after its first wrong word
-    r":=$": "There is no :=. State a sum with ==. For a ratio, give it and its parts to why_not as fixed.",
+    r":=$": "A definition has a line of its own, with one column on the left: dti := debt / income",
     r"=>$": "Write -> for 'implies', and >= for 'at least'.",
     r"(?i)^\s*if\b|\b(then|implies)\b.?$": "Write 'if a then b' as: a -> b",
     r"\b(AND|OR|NOT|IN|IS)\b": "Write and, or, not, in and is in lower case.",
@@ -129,6 +135,12 @@ class Line:
     text: str
     where: str
     implied: bool = False  # whether it only spells out what another line takes for granted
+    definition: Definition | None = None  # such a line rules out no row, so its statement is always true
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that it names."""
+        return names(self.statement) if self.definition is None else [self.definition.name, *self.definition.parts]
 
     def __str__(self) -> str:
         return f"{self.where}: {self.text}"
@@ -192,20 +204,40 @@ def read_constraints(source: Iterable[object] | str | os.PathLike[str] | None) -
         raise ConstraintError(f"Constraints are a list of strings or a path, not {type(source).__name__}.")
     if len(texts) > MAX_LINES or sum(map(len, texts)) + len(texts) - 1 > MAX_TEXT:
         raise ConstraintError(f"The constraints are past the limit of {MAX_LINES:,} lines or {MAX_TEXT:,} characters.")
-    return [
-        parse(text, f"{origin}line {number}")
+    lines = [
+        parse(text, f"{origin}line {number}", may_define=True)
         for number, text in enumerate(texts, 1)
         if text.strip() and not text.lstrip().startswith("#")
     ]
+    _check_definitions(lines)
+    return lines
 
 
-def parse(text: str, where: str) -> Line:
+def definitions_in(lines: Iterable[Line]) -> list[tuple[Line, Definition]]:
+    return [(line, line.definition) for line in lines if line.definition is not None]
+
+
+def _check_definitions(lines: list[Line]) -> None:
+    derived = set()
+    for line, definition in definitions_in(lines):
+        if definition.name in derived:
+            raise line.error(f"Column {definition.name!r} is defined twice.")
+        derived.add(definition.name)
+    for line, definition in definitions_in(lines):
+        for name in filter(derived.__contains__, definition.parts):
+            raise line.error(f"Column {name!r} is derived, so it cannot be a part. Write out its own parts instead.")
+
+
+def parse(text: str, where: str, may_define: bool = False) -> Line:
     import lark
 
     if len(text) > MAX_LINE:
         raise ConstraintError(f"The text at {where} is longer than the limit of {MAX_LINE:,} characters.")
     try:
-        return Line(_statement(_parser().parse(text)), _BEFORE_COMMENT.findall(text)[0].strip(), where)
+        meaning, bare = _parser().parse(text), _BEFORE_COMMENT.findall(text)[0].strip()
+        if may_define and isinstance(meaning, Definition):
+            return Line(Logic("and", ()), bare, where, definition=meaning)
+        return Line(_statement(meaning), bare, where)
     except lark.UnexpectedInput as error:
         token = getattr(error, "token", None)
         if token is not None and token.type == "$END":
@@ -240,6 +272,8 @@ def _statement(part: Any) -> Statement:
         return Is(part.name, "true")
     if isinstance(part, Linear) and not part.terms and part.constant in (0, 1):
         return Logic("and" if part.constant else "or", ())
+    if isinstance(part, Definition):
+        raise _Meaningless("A definition stands where a condition should. It belongs in the constraints.")
     raise _Meaningless("A value stands where a condition should. Compare it with something.")
 
 
@@ -306,6 +340,34 @@ def _compare(left: Any, sign: str, right: Any) -> Statement:
 class _Builder:
     """Turns each rule of the grammar into its meaning as soon as it is parsed."""
 
+    def column(self, parts: list[Any]) -> str:
+        return _name(self.name(parts) if parts[0].type == "NAME" else self.quoted(parts))
+
+    def constant(self, parts: list[Any]) -> float:
+        return float(self.number(parts).constant)
+
+    def opposite(self, parts: list[Any]) -> Term:
+        return self.operate([0.0, "-", parts[1]])
+
+    def operate(self, parts: list[Any]) -> Term:
+        if parts[1] == "/" and parts[2] == 0:
+            raise _Meaningless("The line divides by zero.")
+        term = BinaryTerm(str(parts[1]), parts[0], parts[2])
+        if len(list(leaves(term))) > MAX_PARTS:
+            raise _Meaningless(f"The definition is past the limit of {MAX_PARTS} columns and numbers.")
+        return term
+
+    def define(self, parts: list[Any]) -> Definition:
+        if not (definition := Definition(*parts)).parts:
+            raise _Meaningless("A definition needs a column on its right. To state a value, write ==.")
+        return definition
+
+    def define_rounded(self, parts: list[Any]) -> Definition:
+        name, function, term, digits = [*parts, "0"][:4]
+        if function != "round" or not digits.isdecimal() or float(digits) > MAX_DIGITS:
+            raise _Meaningless(f"The only function is round(..., 2), to at most {MAX_DIGITS} decimals.")
+        return self.define([name, term, int(float(digits))])
+
     def name(self, parts: list[Any]) -> Linear:
         return Linear(((str(parts[0]), Fraction(1)),))
 
@@ -341,7 +403,9 @@ class _Builder:
         if parts[1] == "*" and not left.terms:
             left, right = right, left
         if right.terms:
-            raise _Meaningless("Constraints are linear: multiply and divide only by numbers.")
+            raise _Meaningless(
+                "Constraints are linear: multiply and divide only by numbers. To define a column, write :=."
+            )
         if parts[1] == "/" and not right.constant:
             raise _Meaningless("The line divides by zero.")
         return _bounded(left.times(right.constant if parts[1] == "*" else 1 / right.constant))

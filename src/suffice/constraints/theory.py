@@ -142,8 +142,8 @@ class Theory:
 
     @cached_property
     def stated(self) -> int:
-        """How many of the lines the user wrote."""
-        return sum(not line.implied for line in self.lines)
+        """How many of the lines are constraints that the user wrote."""
+        return sum(not line.implied and line.definition is None for line in self.lines)
 
     @cached_property
     def allows_missing(self) -> bool:

@@ -11,6 +11,7 @@ from suffice.clock import read_seconds
 from suffice.errors import SufficeError, suggestion
 from suffice.explainer import collected, notices, records
 from suffice.explainer.collected import Results
+from suffice.explainer.derived import check_changes, check_protected, parts_of
 from suffice.explainer.letters import NoticeOptions
 from suffice.explainer.precedents import Precedents
 from suffice.explainer.reasons import WhyOptions, deletions, read_costs
@@ -71,6 +72,9 @@ def run(
     # A bad option must not wait for the first good row, by when a file may have been begun.
     deletions(problem, asked.why.kind_for(problem), asked.why.order)
     problem.known([*asked.fixed, *asked.protected])
+    if asked.why_not:
+        check_changes(problem, problem.known([*asked.fixed, *asked.protected])[0])
+    check_protected(problem, asked.protected)
     read_costs(problem.space, asked.why.costs)
     if asked.notice is not None:
         notices.read_options(problem, asked.notice)
@@ -110,6 +114,8 @@ def held(problem: Problem, fixed: Iterable[str], change: Iterable[str] | None) -
     """All that a why-not may not change, which is how a results file states it."""
     free = range(len(problem.space)) if change is None else columns_named(problem, change, whole_groups=True)
     names, known = problem.space.names, () if problem.data is None else problem.data.columns
+    if change is not None:
+        free = [*free, *(at for at, parts in parts_of(problem).items() if not set(parts).isdisjoint(free))]
     own = [
         name for one in fixed for name in ([one] if one in known else [names[at] for at in columns_named(problem, one)])
     ]

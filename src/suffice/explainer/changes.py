@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from suffice.arguments import number_within
 from suffice.errors import RowError, SufficeError, Undecided, suggestion
+from suffice.explainer.derived import following
 from suffice.explainer.margins import figure_at, stricter
 from suffice.explainer.reaches import subject_of
 from suffice.explainer.wishes import ChangeOptions, read_wish, rising
@@ -99,6 +100,8 @@ def least_change(problem: Problem, row: Any, options: ChangeOptions, distance: s
                 stopped = str(cause)
             if search.best is not None:
                 return attempt.least(search, distance, stopped)
+            if stopped and problem.definitions:  # a looser search would say that only unusual values will do
+                break
     except Undecided as cause:
         stopped = stopped or str(cause)
     claims = (claim("impossible", not stopped or None, instance.scope(problem.theory, *limits), stopped, 0),)
@@ -160,6 +163,9 @@ def _check_distance(distance: str) -> None:
 def _request(problem: Problem, row: Any, options: ChangeOptions) -> _Request:
     given = instance = problem.instance(row, True, options.time_limit)
     wish, limits = read_wish(problem, options, given.rivals)
+    if problem.definitions:
+        wish, recomputed = following(given, options, wish)
+        limits += recomputed
     if number_within("margin", options.margin, 0, 1) and not len(wish.classes) == len(problem.labels) == 2:
         strict, words = stricter(given, wish.classes[0], options)
         instance, limits = strict.instance(row, True, options.time_limit), [*limits, words]
@@ -201,7 +207,7 @@ def _stretched(instance: Instance, wish: Wish) -> Instance:
             grid, span = offer.grid(Grid(feature.integer), math.nan, feature.integer), theory.domains[position]
             ends = (end for end in (grid.down(span.low), grid.up(span.high)) if whole.low <= end <= whole.high)
             points += [(*own[:position], end, *own[position + 1 :]) for end in ends if math.isfinite(end)]
-    return replace(instance, reach=tuple(points))
+    return replace(instance, reach=tuple(points), changing=True)
 
 
 def _restated(wish: Wish, problem: Problem, grouped: Problem) -> Wish:
@@ -229,7 +235,7 @@ def _reached(
     given: Instance, instance: Instance, search: Changes, allowed: Leeway, round_values: bool
 ) -> tuple[Point, Reached]:
     problem, nearest = instance.problem, search.readable()
-    label = problem.reading.classify(nearest)
+    label = problem.reading.classify(instance.completed(nearest))
     others = tuple(other for other in range(len(problem.labels)) if other != label)
     alone = Question(replace(instance, constrained=False).oracle.around(nearest), nearest, others, label, 0)
     alone.deadline = search.question.deadline
@@ -239,8 +245,10 @@ def _reached(
         _range(problem.space.features[at], span, instance.row.point[at], point[at], allowed.orders.get(at))
         for at, span in spans.items()
     )
-    score = Later(_score, given, problem, point)
-    return point, Reached(_example(instance, point), search.distance(nearest), search.nearest, ranges, score, stopped)
+    whole, moved = instance.completed(point), set(instance.names(spans))
+    derived = tuple(own.name for _, own in problem.definitions if moved.intersection(own.parts))
+    example, score = _example(instance, whole), Later(_score, given, problem, whole)
+    return point, Reached(example, search.distance(nearest), search.nearest, ranges, score, stopped, derived)
 
 
 def _range(feature: Feature, span: Span, own: float, new: float, order: tuple[int, ...] | None) -> NewValues:

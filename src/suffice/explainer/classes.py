@@ -103,6 +103,8 @@ def _literals(row: SymbolicRow, theory: Theory, given: Reason | str) -> list[int
     if not lines:
         raise SufficeError("The conditions are empty. For none at all, write: true")
     for line in lines:
+        if line.definition is not None:
+            raise line.error("A definition is no condition. It belongs in the constraints.")
         for atom in atoms(line.statement):
             positions = theory.space.positions(names(atom))
             if len(positions) > 1:

@@ -6,6 +6,7 @@ from typing import Any
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError, Undecided
 from suffice.explainer.answers import answer
+from suffice.explainer.derived import check_protected
 from suffice.problem import Problem
 from suffice.reasoning.beyond import outward
 from suffice.reasoning.examples import example
@@ -21,6 +22,7 @@ def protected(problem: Problem, row: Any, features: Iterable[str], widen: bool, 
     positions, names = problem.known(features)
     if not names:
         raise SufficeError("Name at least one protected feature.")
+    check_protected(problem, names)
     instance, guarded, every = problem.instance(row, True, time_limit), set(positions), set(range(len(problem.space)))
     first = instance.question()
     others = everything(first).features - guarded

@@ -12,6 +12,7 @@ from suffice.clock import read_seconds
 from suffice.errors import RowError, Undecided
 from suffice.explainer.answers import ModelProver
 from suffice.explainer.changes import least_change
+from suffice.explainer.derived import check_row
 from suffice.explainer.letters import NoticeOptions
 from suffice.explainer.notices import notice
 from suffice.explainer.precedents import Precedents
@@ -163,6 +164,8 @@ def explain(problem: Problem, asked: RunOptions, entry: Entry) -> Reason | Refus
     deadline = time.monotonic() + read_seconds(asked.why.time_limit)
     try:
         book, seconds = asked.rulebook, asked.why.time_limit
+        if asked.why_not and problem.definitions:
+            check_row(problem.instance(entry.values, True, seconds))
         reason = book and book.reason(problem.instance(entry.values, True, seconds))
         left = max(0.0, deadline - time.monotonic()) if book else seconds
         reason = reason or why(problem, entry.values, asked.why._replace(time_limit=left))
@@ -229,5 +232,5 @@ def full_record(problem: Problem, asked: RunOptions, entry: Entry, result: Reaso
     if isinstance(letter := more.get("notice"), Notice) and letter.reason is result:
         del fields["notice"]["reason"]
     if (change := fields.get("why_not")) and change["example"]:  # with the row's values as read, not as typed
-        change["example"] = fields["values"] | change["changes"]
+        change["example"] = fields["values"] | change["changes"] | change.get("derived", {})
     return fields

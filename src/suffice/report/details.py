@@ -92,7 +92,7 @@ class Details:
             fields["noticeNotes"] = [_precision(notice), notice.get("warning")]
         if change := record.get("why_not"):
             ranges = change.get("ranges") or {}
-            changes = (change["changes"] or {}).items()
+            changes = ((change["changes"] or {}) | change.get("derived", {})).items()
             fields["changes"] = [[self._places[name], value, ranges.get(name)] for name, value in changes]
             limits = list(change["claims"][0]["scope"]["limits"])
             fields["change"] = [str(change["outcome"]), change["proved"], limits, change.get("typical", True)]

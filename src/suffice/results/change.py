@@ -63,6 +63,7 @@ class Reached(NamedTuple):
     ranges: tuple[NewValues, ...] = ()
     score: Later[NewScore | None] | None = None
     stopped: str | None = None  # what kept the ranges from being widened in full
+    derived: tuple[str, ...] = ()  # the columns of which a part is changed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +72,7 @@ class Change(RowResult):
 
     Attributes:
         prediction: The class of the row as it is.
-        features: The features that `example` changes, in column order.
+        features: The features that `example` changes, in column order. Derived columns are not among them.
         to: The classes that it may reach.
         typical: False when only values unlike the data's would do.
         later: Whether it follows others in a list by distance, and is the least only of those unlike them.
@@ -103,10 +104,16 @@ class Change(RowResult):
         return {name: value for name, value in (self.example or {}).items() if name in self.features}
 
     @property
+    def derived(self) -> dict[str, Any]:
+        """The recomputed value of each derived column of which a part is changed."""
+        return {name: value for name, value in (self.example or {}).items() if name in self._reached().derived}
+
+    @property
     def ranges(self) -> dict[str, Any]:
         """For each changed feature, `(low, high)` with None for an open end, or a list of categories.
 
         It is proved that any such values, with the rest of the row as it is, are feasible and give `outcome`.
+        Derived columns are recomputed from them.
         """
         found = self._reached().ranges
         return {own.feature: (own.low, own.high) if own.values is None else list(own.values) for own in found}
@@ -115,7 +122,9 @@ class Change(RowResult):
     def advice(self) -> str | None:
         """The ranges in words, from the example's round values on."""
         said = list(map(str, self._reached().ranges))
-        return ", with ".join(filter(None, [*said[:1], " and ".join(said[1:])])) or None
+        words = ", with ".join(filter(None, [*said[:1], " and ".join(said[1:])]))
+        derived = " and ".join(map(quote_name, self._reached().derived))
+        return f"{words}, and {derived} recomputed" if derived else words or None
 
     @property
     def score(self) -> NewScore | None:
@@ -160,6 +169,7 @@ class Change(RowResult):
             "outcome": to_json(self.outcome),
             "rule": self.rule if found else None,
             "changes": json_row(self.changes),
+            **({"derived": json_row(self.derived)} if self.derived else {}),
             "example": json_row(self.example),
             "ranges": {own.feature: own.to_json() for own in self._reached().ranges},
             "advice": self.advice,

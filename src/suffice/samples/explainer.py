@@ -15,7 +15,7 @@ from suffice.arguments import whole_number
 from suffice.auditing.explanation import Explanation, Ranking
 from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.syntax import definitions_in, read_constraints
 from suffice.errors import ModelError, RowError, SufficeError, Undecided, counted, listing, suggestion
 from suffice.reasoning.kinds import KINDS, Kind, kind_named
 from suffice.results.audit import Audit
@@ -77,6 +77,8 @@ class SampleExplainer:
         grid: int = 32,
     ) -> None:
         grid, lines = whole_number("grid", grid, 1, MAX_GRID), read_constraints(constraints)
+        for line, _ in definitions_in(lines):
+            raise line.error("A sample's changes are its own rows, so no column is recomputed. Leave this line out.")
         table = read_frame(data)
         if not len(table):
             raise RowError("The sample is empty. It needs rows of two classes or more.")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from suffice.constraints import syntax
+from suffice.constraints.definitions import Definition
 from suffice.constraints.syntax import conjuncts
 from suffice.errors import Undecided, fold, listing
 from suffice.models.model import Model
@@ -72,6 +73,10 @@ class Verifier:
         lines = syntax.read_constraints(list(self.run["constraints"]))
         return [Domains(self.model, self.run["features"], lines, self.run["missing"], tied) for tied in (False, True)]
 
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return [own for _, own in syntax.definitions_in(syntax.read_constraints(list(self.run["constraints"])))]
+
     def _space(self, reason: Record) -> Domains:
         return self._domains[reason["kind"] not in _UNTIED]
 
@@ -122,6 +127,8 @@ class Verifier:
         if record["cause"] == "constraint" and space.obeys(row):
             raise Untrue("it is said to break a constraint, but breaks none")
         if not space.allows(row) or any(_is_slip(value, space.listed[name]) for name, value in row.items()):
+            return True
+        if self.run["options"]["why_not"] and not all(own.fits(row) for own in self.definitions):
             return True
         last = record["row"] == self.run["rows"]["first"] + self.run["rows"]["count"] - 1
         if set(row.values()) == {None} or (last and record["cause"] == "line"):
@@ -201,8 +208,12 @@ class Verifier:
             raise Untrue("its why-not is both possible and not")
         options, title = self.run["options"], "its why-not"
         free = {*answer["features"]} - {*options["fixed"], *options["protected"]}
+        free |= {own.name for own in self.definitions}
         other, outcome = self._changed(answer, row, free, title), self._label({"prediction": answer["outcome"]})
-        if outcome == label or other != self._row({**row, **answer["changes"]}):
+        for own in self.definitions:
+            if not own.follows(row, other):
+                raise Untrue(f"in {title}, {own.name!r} does not follow its parts")
+        if outcome == label or other != self._row({**row, **answer["changes"], **answer.get("derived", {})}):
             raise Untrue(f"{title} does not make the change that it states")
         changes = (name for name in row if other[name] != row[name])
         words = ", ".join(f"{quote_name(n)} = {shown(other[n])} (was {shown(row[n])})" for n in changes)
@@ -278,6 +289,9 @@ class Verifier:
             except Undecided as cause:
                 return [*rulings, Ruling(what, None, cause=str(cause))]
             except Contradicted as found:
+                if what == "impossible" and not all(one.follows(own, found.row) for one in self.definitions):
+                    rests = "that no change is possible rests on a derived column, which is not proved again here"
+                    return [*rulings, Ruling(what, None, rests)]
                 changes = [f"{quote_name(n)} = {shown(value)}" for n, value in found.row.items() if value != own[n]]
                 given = self.run["classes"][self.predict([found.row])[0]]
                 return [*rulings, Ruling(what, False, f"{_FAULTS[what]} {listing(changes, 50)}, which gets {given}")]
@@ -325,8 +339,10 @@ class Verifier:
         return bool(self.run.get("beyond_data"))
 
     def _changes(self, own: Values) -> tuple[Domains, dict[str, Allowance]]:
-        """The rows that a why-not may reach."""
+        """The rows that a why-not may reach, and more: a derived column is free if any of its parts is."""
         space, fixed = self._domains[True], {*self.run["options"]["fixed"], *self.run["options"]["protected"]}
+        for one in self.definitions:
+            fixed = fixed | {one.name} if fixed.issuperset(one.parts) else fixed - {one.name}
         if not self._beyond_data:
             whole = [quote_name(n) for n, v in own.items() if space.listed[n] is None and not (v or 0) % 1]
             lines = [*self.run["constraints"], *(f"{name} is missing or {name} is integer" for name in whole)]

@@ -76,7 +76,8 @@ def verify(
         found = Verification(_subject(path, verifier), digest)
         if constraints is not None:
             given, stated = (
-                [line.statement for line in read_constraints(c)] for c in (constraints, run["constraints"])
+                [line.definition or line.statement for line in read_constraints(c)]
+                for c in (constraints, run["constraints"])
             )
             if set(given) != set(stated):
                 found.faults.append((None, "the results were found under other constraints than those given"))
@@ -142,7 +143,9 @@ def _digest(path: Path) -> str:
 
 def _subject(path: Path, verifier: Verifier) -> str:
     run = verifier.run
-    parts = [f"under the {counted(len(run['constraints']), 'constraint')} that it states"] * bool(run["constraints"])
+    stated = len(run["constraints"]) - len(verifier.definitions)
+    parts = [f"under the {counted(stated, 'constraint')} that it states"] * bool(stated)
+    parts += [f"with {quote_name(own.name)} derived" for own in verifier.definitions]
     parts += [f"at the threshold {run['threshold']}"] * (run["threshold"] is not None)
     if (bands := verifier.model.bands) is not None:
         parts.append(f"in bands cut at {listing(map(repr, bands.cuts), len(bands.cuts))}")
