@@ -185,6 +185,7 @@ def test_a_page_has_its_parts_in_order(visit, run, tmp_path):
     record |= {"headline": "In one sentence.", "main": words[:1], "provisos": words[1:], "provisos_met": 0.9996}
     record["score"] = {"value": 0.50004, "cut": 0.5, "unit": "probability", "label": "refused"}
     record["notice"] = {"reasons": [{"feature": "income", "text": "Income is too low"}], "warning": "Barred: age."}
+    record["notice"]["complete"] = True
     record["notice"]["precision"] = {"value": 0.93, "over": "data", "method": "data"}
     ranges = {"income": [31500, None], "housing": {"values": ["owner", "tenant"]}, "tenure": [2, 5]}
     changes = {"income": 31500, "housing": "owner", "tenure": 2}
