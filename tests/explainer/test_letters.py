@@ -207,3 +207,10 @@ def test_independent_is_worded_as_what_was_proved(rules):
     found = rules[0].protected({"income": 50000, "late": 0, "job": "temp"}, "job")
     assert found.verdict == "independent" and "Independent" not in str(found)
     assert "changing only job cannot change the decision (approved), and here is a reason without it" in str(found)
+
+
+def test_a_ratio_is_not_written_out_to_its_last_digit():
+    data = pd.DataFrame({"ratio": np.arange(40) / 9})
+    explainer = suffice.Explainer(suffice.Rules([("ratio > 2", "refused")], "approved"), data=data)
+    assert "ratio is about 2.22222, which" in str(explainer.notice([20 / 9]))
+    assert "ratio is 2.125, which" in str(explainer.notice([2.125]))

@@ -123,6 +123,9 @@ def _word(value: Any) -> str:
 
 
 def _number(value: Any) -> str:
+    """A computed figure, such as a ratio, is cut to six digits."""
+    if isinstance(value, float) and abs(value) < 1e6 and value != float(f"{value:.12g}"):
+        return f"about {grouped(float(f'{value:.6g}'))}"
     return grouped(value) if isinstance(value, int | float) else str(value)
 
 

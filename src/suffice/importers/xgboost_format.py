@@ -141,7 +141,8 @@ def _tree(tree: dict[str, Any]) -> Nodes:
 def stored_categories(learner: dict[str, Any]) -> list[Any]:
     """What the model keeps of each column's categories; empty if it was fitted without their names."""
     cats = _forest(learner).get("cats", {})
-    entries: list[Any] = cats.get("enc", [])
+    # From 3.5, the bytes of names have a key of their own.
+    entries = [own | {"values": own["utf8_bytes"]} if "utf8_bytes" in own else own for own in cats.get("enc", [])]
     if entries:
         counts = [
             max(len(entry["offsets"]) - 1, 0) if "offsets" in entry else len(entry["values"]) for entry in entries
