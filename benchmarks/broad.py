@@ -51,6 +51,10 @@ MODELS: dict[str, Callable[[], Any]] = {
     "lightgbm": lambda: LGBMClassifier(verbose=-1),
     "catboost": lambda: piped(CatBoostClassifier(iterations=200, verbose=False, allow_writing_files=False)),
     "forest": lambda: piped(RandomForestClassifier(max_depth=6, random_state=0)),
+    "fullcat": lambda: piped(CatBoostClassifier(verbose=False, allow_writing_files=False)),
+    "fullforest": lambda: piped(RandomForestClassifier(random_state=0)),
+    "fullnet": lambda: piped(MLPClassifier(random_state=0)),
+    "twonet": lambda: piped(MLPClassifier((64, 32), random_state=0)),
     "logistic": lambda: piped(LogisticRegression(max_iter=1000)),
     "network": lambda: piped(MLPClassifier((8,), max_iter=300, random_state=0)),
 }
