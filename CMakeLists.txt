@@ -7,6 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC NOMINSIZE
   src/native/brancher.cpp
+  src/native/climber.cpp
   src/native/dual.cpp
   src/native/ensemble.cpp
   src/native/hitting.cpp

@@ -195,6 +195,8 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         auto reaches = [&](Dual &dual) { return dual.reaches(guess_); };
         if (repair_guess() && std::all_of(duals_.begin(), duals_.end(), reaches) && judge.point(guess_))
             return Step::found;
+        if (judge.guess(guess_))
+            return Step::found;
         split = {};
         bool undecided = false;
         for (Dual &dual : duals_)

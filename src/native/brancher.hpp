@@ -21,6 +21,8 @@ class Judge {
     virtual void poll() = 0;
     // A point, as positions, that meets the clauses and every need. True ends the search.
     virtual bool point(const std::vector<int> &positions) = 0;
+    // A promising point that falls short. True ends the search.
+    virtual bool guess(const std::vector<int> &positions) = 0;
     // A box in which every tree has one gain left and every need may be met; with `single`, one leaf.
     // False closes it for good.
     virtual bool box(Brancher &brancher, bool single) = 0;

@@ -35,11 +35,13 @@ inline bool contains(Edges cells, int cell) {
     return inside;
 }
 
+inline bool satisfies(const Clause &clause, const std::vector<int> &point) {
+    return std::any_of(clause.begin(), clause.end(),
+                       [&](const Literal &literal) { return contains(literal.cells, point[literal.feature]); });
+}
+
 inline bool satisfies(const std::vector<Clause> &clauses, const std::vector<int> &point) {
-    return std::all_of(clauses.begin(), clauses.end(), [&](const Clause &clause) {
-        return std::any_of(clause.begin(), clause.end(),
-                           [&](const Literal &literal) { return contains(literal.cells, point[literal.feature]); });
-    });
+    return std::all_of(clauses.begin(), clauses.end(), [&](const Clause &clause) { return satisfies(clause, point); });
 }
 
 // Adds a range that starts at or after the start of every range added before.

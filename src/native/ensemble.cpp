@@ -20,7 +20,7 @@ bool is_round(double value) { return std::floor(value * vote_grid) == value * vo
 Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const std::vector<int> &tests,
                    std::vector<Tree> trees_in, std::vector<double> values, int width, Arithmetic arithmetic)
     : axes(std::move(axes_in)), nodes(std::move(nodes_in)), trees(std::move(trees_in)), importance(axes.size()),
-      values_(std::move(values)), width_(width), arithmetic_(std::move(arithmetic)) {
+      above_(nodes.size()), values_(std::move(values)), width_(width), arithmetic_(std::move(arithmetic)) {
     require(width_ >= 1 && width_ <= classes() && values_.size() == nodes.size() * width_,
             "the leaves have the wrong shape");
     require(arithmetic_.divisor >= 1 && arithmetic_.divisor < 1e15 && arithmetic_.band >= 0,
@@ -46,8 +46,10 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
         require(tree.output >= 0 && tree.output <= classes() - width_, "a tree names a class that the model lacks");
         members.push_back(preorder(tree, seen));
         for (int index : members.back())
-            if (nodes[index].feature >= 0)
-                share[nodes[index].left] = share[nodes[index].right] = share[index] / 2;
+            if (const Node &node = nodes[index]; node.feature >= 0) {
+                share[node.left] = share[node.right] = share[index] / 2;
+                above_[node.left] = above_[node.right] = above_[index] | std::uint64_t{1} << node.feature % 64;
+            }
         for (auto index = members.back().rbegin(); index != members.back().rend(); ++index) {
             const Node &node = nodes[*index];
             for (size_t k = 0, step = width_; k < step; ++k) {
@@ -133,6 +135,10 @@ void Ensemble::arrange(const std::vector<int> &tests, const std::vector<double> 
         node.test = static_cast<int>(tests_.size());
         tests_.insert(tests_.end(), places.begin(), places.end());
         node.test_end = static_cast<int>(tests_.size());
+        if (places.size() == 2)
+            node.from = places[0], node.length = places[1] - places[0];
+        else if (places.size() == 4 && places[0] == 0 && places[3] == axes[node.feature].size())
+            node.from = places[2], node.length = places[1] - places[2];
     }
 }
 
@@ -176,7 +182,7 @@ void Ensemble::score(const std::vector<int> &places, std::vector<double> &scores
     for (const Tree &tree : trees) {
         int index = tree.root;
         for (const Node *node; (node = &nodes[index])->feature >= 0;)
-            index = contains(test(*node), places[node->feature]) ? node->left : node->right;
+            index = child(*node, places[node->feature]);
         const double *leaf = &values_[static_cast<size_t>(index) * width_];
         for (int k = 0; k < width_; ++k) {
             double &sum = scores[tree.output + k];

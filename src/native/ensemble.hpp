@@ -28,6 +28,8 @@ class Ensemble {
         int feature;     // negative for a leaf
         int left, right; // left is taken when the cell is in the node's test
         int test, test_end;
+        // The test again, if it is one range: `length` places from `from`, which may wrap round. Else no length.
+        unsigned from = 0, length = 0;
     };
     struct Tree {
         int root;
@@ -49,6 +51,18 @@ class Ensemble {
     int classes() const { return static_cast<int>(arithmetic_.base.size()); }
     Edges test(const Node &node) const { return {tests_.data() + node.test, tests_.data() + node.test_end}; }
     bool feeds(const Tree &tree, int label) const { return label >= tree.output && label < tree.output + width_; }
+    int child(const Node &node, int place) const {
+        const bool left = node.length ? place - node.from < node.length : contains(test(node), place);
+        return node.right ^ ((node.left ^ node.right) & -int{left});
+    }
+    // False only if no split above a node is on the feature.
+    bool may_pass(int node, int feature) const { return above_[node] >> feature % 64 & 1; }
+
+    // What a node adds to one class's score beyond another's. For a split, that is the mean of its sides.
+    double lead(const Tree &tree, int node, int label, int other) const {
+        return value(tree, node, label) - value(tree, node, other);
+    }
+    double head_start(int label, int other) const { return arithmetic_.base[label] - arithmetic_.base[other]; }
 
     void score(const std::vector<int> &places, std::vector<double> &scores) const;
     Outcome compare(const std::vector<double> &scores, int label, int other) const;
@@ -67,6 +81,7 @@ class Ensemble {
     }
 
     std::vector<int> tests_;
+    std::vector<std::uint64_t> above_;
     std::vector<double> values_;
     int width_;
     Arithmetic arithmetic_;

@@ -145,11 +145,23 @@ class Session : private Host {
           classify_(std::move(classify)), admit_(std::move(admit)), spans_(near_.size(), nb::none()),
           bounds_(near_.size(), {-HUGE_VAL, HUGE_VAL}), mask_(near_.size() / 64 + 1) {}
 
-    nb::object find(nb::list box, nb::tuple classes, double deadline) {
-        const Search::Result result = run(box, classes, deadline);
-        if (result == Search::Result::none)
+    nb::object find(nb::list box, nb::tuple classes, double deadline) { return point_of(run(box, classes, deadline)); }
+
+    nb::tuple attempt(nb::list box, nb::tuple classes, double deadline, long long steps) {
+        require(steps >= 0 && steps < 1ll << 60, "the steps are out of range");
+        const Search::Result result = run(box, classes, deadline, steps);
+        return nb::make_tuple(result != Search::Result::spent, point_of(result));
+    }
+
+    nb::object pull(const std::vector<double> &point, const std::vector<int> &order, int first, double margin) {
+        require(!busy_, "a search answers one query at a time");
+        for (int feature : order)
+            require(feature >= 0 && feature < ensemble_.features(), "no such feature");
+        if (!search_.climber())
             return nb::none();
-        return result == Search::Result::admitted ? admitted_ : values(search_.point());
+        std::vector<int> places = locate(ensemble_, point);
+        search_.climber()->pull(places, search_.near(), order, first, margin);
+        return values(places, false);
     }
 
     // `find` in the box that has the `held` spans of `kept`. Gives the free features that its point moves.
@@ -183,7 +195,7 @@ class Session : private Host {
     long long steps() const { return search_.steps(); }
 
   private:
-    Search::Result run(const nb::list &box, const nb::tuple &classes, double deadline) {
+    Search::Result run(const nb::list &box, const nb::tuple &classes, double deadline, long long steps = -1) {
         require(!busy_, "a search answers one query at a time");
         require(box.size() == spans_.size(), "a box needs one entry a feature");
         struct Busy {
@@ -209,7 +221,13 @@ class Session : private Host {
             search_.want(labels);
             classes_ = classes;
         }
-        return search_.find();
+        return steps < 0 ? search_.find() : search_.attempt(steps);
+    }
+
+    nb::object point_of(Search::Result result) const {
+        if (result == Search::Result::none)
+            return nb::none();
+        return result == Search::Result::admitted ? admitted_ : values(search_.point());
     }
 
     void restrict(int feature, nb::object span) {
@@ -243,8 +261,8 @@ class Session : private Host {
         spans_[feature] = std::move(span);
     }
 
-    // The point of these cells, inside the box, that is nearest to the row.
-    nb::object values(const std::vector<int> &places) const {
+    // The point of these cells, inside the box if `boxed`, that is nearest to the row.
+    nb::object values(const std::vector<int> &places, bool boxed = true) const {
         nb::object point = nb::steal(PyTuple_New(places.size()));
         if (!point.is_valid())
             throw nb::python_error();
@@ -252,9 +270,9 @@ class Session : private Host {
             const Axis &axis = ensemble_.axes[f];
             const int cell = axis.cell_at[places[f]];
             double value = axis.low[cell];
+            const auto [low, high] = boxed ? bounds_[f] : std::pair{-HUGE_VAL, HUGE_VAL};
             if (!std::isnan(value))
-                value = std::min({std::max({std::isnan(near_[f]) ? 0 : near_[f], value, bounds_[f].first}),
-                                  axis.high[cell], bounds_[f].second});
+                value = std::min({std::max({std::isnan(near_[f]) ? 0 : near_[f], value, low}), axis.high[cell], high});
             PyTuple_SetItem(point.ptr(), f, nb::float_(value).release().ptr());
         }
         return point;
@@ -341,6 +359,8 @@ NB_MODULE(_native, m) {
         .def(nb::init<std::shared_ptr<const Engine>, std::vector<double>, nb::object, nb::object>(), "engine"_a,
              "near"_a, "classify"_a, "admit"_a)
         .def("find", &Session::find, "box"_a, "classes"_a, "deadline"_a)
+        .def("attempt", &Session::attempt, "box"_a, "classes"_a, "deadline"_a, "steps"_a)
+        .def("pull", &Session::pull, "point"_a, "order"_a, "first"_a, "margin"_a)
         .def("probe", &Session::probe)
         .def_prop_ro("steps", &Session::steps);
 

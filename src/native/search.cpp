@@ -8,6 +8,11 @@ namespace {
 constexpr size_t cache_bytes = size_t{256} << 20;
 constexpr size_t unlimited = std::numeric_limits<size_t>::max();
 
+constexpr int climbs_alone = 8, climbs_before_proof = 24;
+constexpr int climbing_fade = 32; // after n times these steps of a proof, climbs get one part in n + 2 of the work
+
+struct Spent {};
+
 } // namespace
 
 Engine::Engine(std::shared_ptr<const Ensemble> ensemble_in, Box domain_in, std::vector<Clause> clauses_in,
@@ -61,26 +66,106 @@ void Search::want(const std::vector<int> &classes) {
         ensemble_.score(near_, scores_);
         std::stable_sort(rivals.begin(), rivals.end(), [&](int a, int b) { return scores_[a] > scores_[b]; });
     }
-    entries_.clear();
+    entries_.clear(), climber_ = nullptr;
     for (int label : rivals)
-        entries_.push_back({{label, others}, false, nullptr, {}});
+        entries_.push_back({{label, others}, false, nullptr, nullptr, {}});
 }
 
-Search::Result Search::find() {
-    if (std::any_of(box_.begin(), box_.end(), [](const Cells &cells) { return cells.empty(); }))
-        return Result::none;
+bool Search::begin() {
     for (size_t i = learned_.size(); i-- > 0;)
         if (!lasting_[i]) {
             learned_.erase(learned_.begin() + i);
             lasting_.erase(lasting_.begin() + i);
         }
-    admitted_ = false;
+    admitted_ = false, climber_ = nullptr, limit_ = std::numeric_limits<long long>::max();
+    return std::none_of(box_.begin(), box_.end(), [](const Cells &cells) { return cells.empty(); });
+}
+
+bool Search::search(Entry &entry) {
+    contest_ = &entry.contest;
+    return engine_->small ? search_kept(entry) : search_fresh(box_, false);
+}
+
+Search::Result Search::find() {
+    if (begin())
+        for (Entry &entry : entries_)
+            if (search(entry))
+                return found();
+    return Result::none;
+}
+
+Search::Result Search::attempt(long long steps) {
+    if (!begin())
+        return Result::none;
+    double nearest = -HUGE_VAL;
+    std::vector<int> miss;
     for (Entry &entry : entries_) {
-        contest_ = &entry.contest;
-        if (engine_->small ? search_kept(entry) : search_fresh(box_, false))
-            return admitted_ ? Result::admitted : Result::point;
+        if (entry.contest.others.empty())
+            return find();
+        if (!entry.climber)
+            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_,
+                                                      engine_->clauses, learned_);
+        contest_ = &entry.contest, climber_ = entry.climber.get();
+        climber_->restart();
+        for (int climbs = 0; climbs < (steps ? climbs_before_proof : climbs_alone); ++climbs)
+            if (summit(climber_->again()))
+                return found();
+        if (climber_->best_lead() > nearest)
+            nearest = climber_->best_lead(), miss = climber_->best();
+    }
+    limit_ = steps_ + steps;
+    try {
+        for (Entry &entry : entries_) {
+            climber_ = entry.climber.get(), begun_ = next_climb_ = steps_;
+            if (!steps)
+                throw Spent();
+            if (search(entry))
+                return found();
+        }
+    } catch (const Spent &) {
+        point_ = std::move(miss);
+        return Result::spent;
     }
     return Result::none;
+}
+
+// Judges the point at which a climb has ended.
+bool Search::summit(double lead) {
+    steps_ += climber_->take_steps();
+    host_.poll();
+    if (lead <= 0)
+        return false;
+    point_ = climber_->point();
+    ensemble_.score(point_, scores_);
+    if (outcome() != Outcome::wins || !satisfies(engine_->clauses, point_))
+        return false;
+    if (engine_->complete)
+        return true;
+    Box cells;
+    for (int place : point_)
+        cells.push_back({place, place + 1});
+    return admit(cells);
+}
+
+// Climbs from some of the points that the bound suggests, and from ever fewer as a proof grows likelier.
+bool Search::guess(const std::vector<int> &positions) {
+    if (!climber_ || steps_ < next_climb_ || !engine_->complete)
+        return false;
+    for (int feature = 0; feature < ensemble_.features(); ++feature)
+        point_[feature] = table_->start[positions[feature]];
+    const long long before = steps_;
+    const bool found = summit(climber_->from(point_));
+    next_climb_ = steps_ + (steps_ - before + 1) * (1 + (steps_ - begun_) / climbing_fade);
+    return found;
+}
+
+bool Search::admit(const Box &box) {
+    std::optional<Host::Conflict> conflict = host_.admit(box);
+    if (!conflict)
+        return admitted_ = true;
+    learned_.push_back(std::move(conflict->clause));
+    lasting_.push_back(conflict->lasting);
+    return false;
 }
 
 bool Search::search_kept(Entry &entry) {
@@ -108,8 +193,8 @@ bool Search::search_fresh(Box whole, bool all_trees) {
         Box box = std::move(boxes.back());
         boxes.pop_back();
         host_.poll();
-        Compiled compiled =
-            compile(ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget, [&] { host_.poll(); });
+        Compiled compiled = compile(ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget,
+                                    [&] { ++steps_, host_.poll(); });
         if (compiled.table) {
             Brancher brancher(std::make_shared<const Table>(std::move(*compiled.table)), engine_->quick);
             for (int feature = 0; feature < ensemble_.features(); ++feature)
@@ -132,6 +217,8 @@ bool Search::search_fresh(Box whole, bool all_trees) {
 void Search::poll() {
     if (++steps_ % 16 == 0 || table_->wide)
         host_.poll();
+    if (steps_ > limit_)
+        throw Spent();
 }
 
 int Search::classify() {
@@ -183,12 +270,9 @@ bool Search::box(Brancher &brancher, bool single) {
         return false;
     if (engine_->complete && satisfies(engine_->clauses, point_))
         return true;
-    std::optional<Host::Conflict> conflict = host_.admit(box);
-    if (!conflict)
-        return admitted_ = true;
-    brancher.learn(conflict->clause);
-    learned_.push_back(std::move(conflict->clause));
-    lasting_.push_back(conflict->lasting);
+    if (admit(box))
+        return true;
+    brancher.learn(learned_.back());
     return false;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "brancher.hpp"
+#include "climber.hpp"
 
 #include <map>
 #include <mutex>
@@ -52,13 +53,19 @@ class Host {
 // A run of queries. Its answers depend on the queries that it has seen, and on nothing else.
 class Search : private Judge {
   public:
-    enum class Result { none, point, admitted };
+    enum class Result { none, point, admitted, spent };
 
     Search(std::shared_ptr<const Engine> engine, Host &host, std::vector<int> near);
 
     void restrict(int feature, const Cells &places);
     void want(const std::vector<int> &classes);
     Result find();
+    // `find` with local search, which finds rare points far sooner. When it has spent `steps` more on a
+    // proof, it gives up, and `point` is then its nearest miss. With none, it only looks for a point.
+    Result attempt(long long steps);
+
+    // The climber of the last attempt. Null if there is none, or if it does not know all the constraints.
+    Climber *climber() const { return engine_->complete ? climber_ : nullptr; }
 
     const std::vector<int> &point() const { return point_; }
     const std::vector<int> &near() const { return near_; }
@@ -69,9 +76,15 @@ class Search : private Judge {
         Contest contest;
         bool ready = false;
         std::unique_ptr<Brancher> brancher;
+        std::unique_ptr<Climber> climber;
         std::vector<long long> seen; // the version of each feature that the brancher holds
     };
 
+    bool begin();
+    bool search(Entry &entry);
+    bool admit(const Box &box);
+    Result found() const { return admitted_ ? Result::admitted : Result::point; }
+    bool summit(double lead);
     bool search_kept(Entry &entry);
     bool search_fresh(Box box, bool all_trees);
     int classify();
@@ -79,6 +92,7 @@ class Search : private Judge {
 
     void poll() override;
     bool point(const std::vector<int> &positions) override;
+    bool guess(const std::vector<int> &positions) override;
     bool box(Brancher &brancher, bool single) override;
 
     std::shared_ptr<const Engine> engine_;
@@ -98,7 +112,8 @@ class Search : private Judge {
     const Contest *contest_ = nullptr;
     const Box *within_ = nullptr;
     bool admitted_ = false;
-    long long steps_ = 0;
+    Climber *climber_ = nullptr; // during an attempt
+    long long steps_ = 0, limit_ = 0, next_climb_ = 0, begun_ = 0;
 };
 
 } // namespace suffice

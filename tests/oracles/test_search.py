@@ -57,11 +57,33 @@ def test_find_agrees_with_predict_on_every_row_of_a_box(monkeypatch, quick, name
                 inside &= ((column >= span.low) & (column <= span.high)) | (np.isnan(column) & span.missing)
             wanted = tuple(rng.sample(range(1, classes), rng.randint(1, classes - 1)))
             matching = points[inside & np.isin(predicted, wanted)]
-            found = search.find(box, wanted, math.inf)
+            steps = rng.choice([None, None, 0, 2, 10**9])
+            if steps is None:
+                settled, found = True, search.find(box, wanted, math.inf)
+            else:
+                settled, found = search.attempt(box, wanted, math.inf, steps)
+            outcomes.add((settled, found is None))
+            if not settled:
+                assert steps < 10**9
+                continue
             assert (found is not None) == bool(len(matching))
             assert found is None or np.isclose(matching, found, equal_nan=True).all(axis=1).any(), (tie, box)
-            outcomes.add(found is None)
-    assert outcomes == {False, True}
+    assert outcomes == {(True, False), (True, True), (False, False)}
+
+
+@pytest.mark.parametrize("tie", ["none", "clauses"])
+def test_a_pulled_point_keeps_its_class_and_moves_only_toward_the_row(tie):
+    model, moved = noisy_model("boosted", 2), 0
+    problem = suffice.Explainer(model, [*DOMAINS, *TIES[tie][0]]).problem
+    rows = GRID[np.array(TIES[tie][1]) & (model.predict(GRID) == 0)].dropna().sample(30, random_state=0).to_numpy()
+    for row in rows:
+        search = problem.oracle.search(tuple(row))
+        _, point = search.attempt([None] * 5, (1,), math.inf, 10**9)
+        pulled = np.array(search.pull(point, range(5), -1, 0.0))
+        assert model.predict(pd.DataFrame([pulled], columns=list(GRID)))[0] == 1 and problem.theory.holds(tuple(pulled))
+        assert not ((pulled - row) * (pulled - point) > 0).any()
+        moved += np.nansum(np.abs(pulled - point)) > 0
+    assert moved >= 10
 
 
 def test_vector_instructions_change_nothing():

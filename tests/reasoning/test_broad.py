@@ -19,8 +19,12 @@ import suffice
 from suffice.reasoning import broad
 
 
+@pytest.mark.parametrize("hard", [False, True])
 @pytest.mark.parametrize("family", [*FAMILIES, *MORE_FAMILIES])
-def test_it_is_sufficient_and_each_condition_is_needed(family):
+def test_it_is_sufficient_and_each_condition_is_needed(monkeypatch, family, hard):
+    if hard:  # as for a large model, whose first proofs run out of steps
+        for name, value in {"_SMALL": 0, "_FREE": 0, "_PROOF": 2}.items():
+            monkeypatch.setattr(broad, name, value)
     tried = 0
     for seed in range(6):
         if (world := make_world(seed, family)) is None:
@@ -195,3 +199,23 @@ def test_rows_are_never_counted_in_data_that_lacks_a_column(cli, loans, loan_fil
         "why", model, rows, "--data", loan_files / "applications.csv", "--constraints", tmp_path / "c.txt"
     )
     assert status == 0 and "lacks adult" in err and "covers" not in out
+
+
+def test_a_search_that_overlooks_counterexamples_proves_nothing_false(monkeypatch):
+    """Its quick looks find nothing at all, and its first proofs give up with any point as their nearest miss."""
+    grid = pd.DataFrame(itertools.product(range(5), repeat=4), columns=list("abcd")).astype(float)
+    noisy = grid.a * grid.b - 3 * grid.c + np.random.default_rng(0).normal(0, 2, len(grid))
+    model, real = XGBClassifier(n_estimators=20, max_depth=4).fit(grid, noisy > 0), broad.attempt
+
+    def careless(search, box, classes, deadline, steps):
+        if steps < 30_000:
+            return False, search.find(box, (0, 1), deadline)
+        return real(search, box, classes, deadline, steps)
+
+    for name, value in {"_SMALL": 0, "_FREE": 0, "attempt": careless}.items():
+        monkeypatch.setattr(broad, name, value)
+    explainer, classes = suffice.Explainer(model, data=grid[::7], missing=False), model.predict(grid)
+    for number in range(0, len(grid), 41):
+        reason = explainer.why(grid.iloc[number])
+        assert reason.minimal and (classes[as_printed(reason, grid)] == classes[number]).all()
+        assert (model.predict(pd.DataFrame(list(reason.witnesses.values()))) != classes[number]).all()

@@ -6,11 +6,11 @@ at once, so a box is split between a point above them and a point below, until o
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from suffice.constraints.theory import Theory
 from suffice.models.model import Model
-from suffice.oracles.contract import Oracle, Reading, Search, find_clear
+from suffice.oracles.contract import Oracle, Reading, Search, attempt, find_clear
 from suffice.space import Box, Choice, Interval, Number, Point, Span
 from suffice.space.features import MISSING
 
@@ -94,18 +94,32 @@ class BandSearch:
             self._searches[cut] = self._oracle.sides[cut].search(self._near)
         return self._searches[cut]
 
-    def find_clear(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
-        return self.find(box, classes, deadline, clear=True)
+    def find(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
+        return self._find(box, classes, lambda search, part, side: search.find(part, side, deadline))
 
-    def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
+    def find_clear(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
+        return self._find(box, classes, lambda search, part, side: find_clear(search, part, side, deadline))
+
+    def attempt(self, box: Box, classes: tuple[int, ...], deadline: float, steps: int) -> tuple[bool, Point | None]:
+        given_up = []
+
+        def ask(search: Search, part: Box, side: tuple[int, ...]) -> Point | None:
+            settled, point = attempt(search, part, side, deadline, steps)
+            given_up.append(not settled)
+            return point if settled else None
+
+        point = self._find(box, classes, ask)
+        return point is not None or not any(given_up), point
+
+    def _find(
+        self, box: Box, classes: tuple[int, ...], ask: Callable[[Search, Box, tuple[int, ...]], Point | None]
+    ) -> Point | None:
         for first, last in _runs(classes):
             cuts, waiting = self._oracle.cuts_round(first, last), [box]
             while waiting:
                 part, strays = waiting.pop(), []
                 for cut, side in cuts:
-                    search = self._search(cut)
-                    point = find_clear(search, part, side, deadline) if clear else search.find(part, side, deadline)
-                    if point is None:
+                    if (point := ask(self._search(cut), part, side)) is None:
                         break
                     if len(cuts) == 1 or first <= self._oracle.reading.classify(point) <= last:
                         return point

@@ -24,6 +24,7 @@ class Search(Protocol):
 
     One whose queries take microseconds may also offer `probe(held, kept, classes, deadline)`: `find` in the
     box with those spans of `kept` that the bit mask `held` names, giving a mask of the features that moved.
+    One with an `attempt` may offer `pull(point, order, first, margin)`, to speed up `Opponents.learn`.
     It may also count its work so far in `steps`, each of some tens of microseconds, and the same on every run.
     """
 
@@ -39,6 +40,20 @@ def find_clear(search: Search, box: Box, classes: tuple[int, ...], deadline: flo
     `find_clear`, which raises `Unrepresentable` in place of a proof that rests on those bits.
     """
     found: Point | None = getattr(search, "find_clear", search.find)(box, classes, deadline)
+    return found
+
+
+def attempt(
+    search: Search, box: Box, classes: tuple[int, ...], deadline: float, steps: int
+) -> tuple[bool, Point | None]:
+    """`find_clear` within a budget: whether the query was settled, and its answer or else the nearest miss, if any.
+
+    A search with an `attempt` of its own first looks for a point by quick means, and then spends about `steps` on a
+    proof. With no steps it only looks. Any other search settles every query.
+    """
+    if (own := getattr(search, "attempt", None)) is None:
+        return True, find_clear(search, box, classes, deadline)
+    found: tuple[bool, Point | None] = own(box, classes, deadline, steps)
     return found
 
 
@@ -111,6 +126,10 @@ class Reading(ABC):
 
     @abstractmethod
     def under(self, theory: Theory) -> Oracle: ...
+
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        """How far the best of some classes is ahead of all the rest, in any unit. It only steers."""
+        return 1.0 if self.classify(point) in classes else -1.0
 
     def classify_all(self, points: Floats) -> NDArray[np.intp]:
         with warnings.catch_warnings(action="ignore"):

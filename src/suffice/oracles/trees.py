@@ -32,6 +32,10 @@ class TreeReading(Reading):
         label, scores = self.ensemble.evaluate(point)
         return label if label >= 0 else self.ask_library(point, scores)
 
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        scores = self.ensemble.evaluate(point)[1]
+        return max(scores[c] for c in classes) - max(s for c, s in enumerate(scores) if c not in classes)
+
     def ask_library(self, point: Point, scores: list[float]) -> int:
         """The class of a point whose scores are too close to call. It depends on the scores alone."""
         key = tuple(scores)

@@ -1,21 +1,23 @@
 """A proved box round the row that holds many rows of the data.
 
 The search starts from the whole space, as a condition that shuts out few real rows buys margin almost for free. It
-fits a box to the points of other classes that it knows, cuts it until the oracle finds no more, and then gives back
-what it took in vain. Every budget counts work, so answers repeat.
+fits a box to the points of other classes that it knows, cuts it until the oracle finds no more by quick means, and
+gives back what it took in vain. Only then is the box proved. Every budget counts work, so answers repeat.
 """
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided, Unrepresentable
-from suffice.oracles.contract import find_clear
+from suffice.oracles.contract import attempt
 from suffice.oracles.question import Question
+from suffice.reasoning.broadest import broadest
 from suffice.reasoning.knapsack import pack
-from suffice.reasoning.levels import Flags, Levels, Remainder, inside
+from suffice.reasoning.levels import Flags, Levels, Places, Remainder, inside
 from suffice.reasoning.pool import PRICE, Opponents, costs
 from suffice.reasoning.tidying import tidy
 from suffice.reasoning.widening import widen
@@ -26,13 +28,16 @@ from suffice.space.features import Floats
 _CELLS = 200_000  # of the data, that steer one search
 _RIVALS = 3_000  # rows of other classes that it starts with
 _FREE = 6  # conditions that have no price
-_ROUNDS, _WORK = 4, 3_000  # a search starts again, and tries for small gains, until its oracle has taken these steps
-_QUERY = 30  # the steps that a query counts for, where the oracle counts none
+_ROUNDS = 4  # a search starts again, and tries for small gains, while it has done little work:
+_WORK, _LIGHT, _HEAVY = 7, 1_400, 6_000  # these steps times the square of the features, kept between these
+_QUERY = 10  # the steps that a query counts for beyond the oracle's own, which are twice that where it counts none
+_PROOF, _PATIENCE, _UNLIMITED = 10_000, 1.5, 1 << 50  # steps for a first proof, and how each later one gets more
+_MARGIN = 0.2  # and the share of the row's remaining lead by which near misses then count
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
 _REGROWTH, _TOIL = 80, 13_000  # queries for giving back, and steps in all, or else half as many again as came before
 _GAIN = 0.003  # the share of all the rows that a query for that must promise,
 _LEAST, _MOST = 0.01, 0.15  # kept between these shares of the box's own
-_SMALL, _NODES = 48, 3_000  # levels up to which the best box is sought, and the branches spent on that
+_SMALL = 48  # levels up to which the best box is sought
 
 
 @dataclass
@@ -49,110 +54,170 @@ def broaden(
 ) -> Broad:
     """Only the `wanted` rows count, if some are named. `known` are more feasible points of the rival classes."""
     own = crowd.outside(question.rivals)
-    rivals = _thinned(crowd.points, ~own, min(_RIVALS, _CELLS // len(question.point)))
-    rivals = rivals if known is None else np.vstack([rivals, known])
-    search = _Broadening(question, crowd, own if wanted is None else wanted, rivals)
+    search = _Broadening(question, crowd, own if wanted is None else wanted, ~own, known)
     found = search.found
     try:
         most = search.run()
-        tidy(question, crowd, found.box)
-        found.witnesses = search.prune()
         found.broadest = wanted is None and int(crowd.meet(found.box).sum()) in (most, int(own.sum()))
     except Undecided as cause:
         found.stopped = str(cause)
     return found
 
 
-def _thinned(points: Floats, chosen: NDArray[np.bool_], most: int) -> Floats:
+def _thinned(chosen: Flags, most: int) -> Places:
     numbers = np.flatnonzero(chosen)
-    return points[numbers if len(numbers) <= most else numbers[np.linspace(0, len(numbers) - 1, most).astype(int)]]
+    return numbers if len(numbers) <= most else numbers[np.linspace(0, len(numbers) - 1, most).astype(int)]
 
 
 class _Broadening:
-    def __init__(self, question: Question, crowd: Crowd, wanted: NDArray[np.bool_], known: Floats) -> None:
-        self._question, self._levels = question, (levels := Levels(question, crowd))
+    def __init__(self, question: Question, crowd: Crowd, wanted: Flags, others: Flags, known: Floats | None) -> None:
+        self._question, self._crowd, self._levels = question, crowd, (levels := Levels(question, crowd))
         self._small = levels.cuttable.sum() <= _SMALL
         most = len(wanted) if self._small else max(500, _CELLS // len(question.point))
-        self._rows, self._pool = levels.places(_thinned(crowd.points, wanted, most)), Opponents(question, levels, known)
+        self._rows = levels.places_of_rows(crowd, _thinned(wanted, most))
+        rivals = levels.places_of_rows(crowd, _thinned(others, min(_RIVALS, _CELLS // len(question.point))))
+        self._pool = Opponents(question, levels, rivals if known is None else np.vstack([rivals, levels.places(known)]))
         self.found = Broad(
             question.box(question.oracle.reading.reads | question.theory.tied), learned=self._pool.points
         )
         self._queries, self._exact = 0, True
+        self._guessed = False  # whether some query was given up, and taken to have no answer
 
     def run(self) -> int | None:
-        """Returns the most rows that any sufficient box round the row can hold, if that is proved."""
-        question, levels, best = self._question, self._levels, None
-        for turn in range(_ROUNDS):
-            box = levels.everything.copy()
-            if (linear := question.oracle.linear) is not None and not turn:
-                pack(question, linear, levels, box, self._rows)
-            self._pool.fit(box, self._rows)
-            if not self._descend(box):
+        """Fills in `found`. Returns the most rows that any sufficient box round the row can hold, if that is proved."""
+        question, levels, found, most = self._question, self._levels, self.found, None
+        if (best := self._draft()) is not None:
+            easy = self._cheap and levels.held(best).sum() <= _FREE
+            if self._guessed and not (easy or self._small) and self._prove(best):
                 return None
-            if best is None:
-                self.found.box = levels.spans(box)
-            self._regrow(box)
-            best = box if best is None else max(best, box, key=self._worth)
-            self.found.box = levels.spans(best)
-            if not self._cheap:
-                break
-        assert best is not None
-        easy = self._cheap and levels.held(best).sum() <= _FREE
-        most = self._branch(best) if self._small else None
-        if easy:
-            self.prune()
-            widen(question, self.found.box)
+            if not self._guessed or self._descend(best, _UNLIMITED):
+                try:
+                    most = self._broadest(best) if self._small else None
+                finally:
+                    found.box = levels.spans(best)
+                if easy:
+                    self._prune(found.box, _UNLIMITED)
+                    widen(question, found.box)
+        tidy(question, self._crowd, found.box)
+        found.witnesses = self._prune(found.box, _UNLIMITED)
         return most
 
-    def prune(self) -> list[Point]:
-        """Drops every condition that is not needed. Returns a witness for each of the rest."""
-        question, box, witnesses = self._question, self.found.box, []
-        known = np.array(self._pool.points).reshape(-1, len(box))
+    def _draft(self) -> Flags | None:
+        """The best box in which the oracle finds no counterexample by quick means."""
+        question, levels, boxes = self._question, self._levels, list[Flags]()
+        while not boxes or (len(boxes) < _ROUNDS and self._cheap):
+            box = levels.everything.copy()
+            if (linear := question.oracle.linear) is not None and not boxes:
+                pack(question, linear, levels, box, self._rows)
+            self._pool.fit(box, self._rows)
+            if not self._descend(box, 0):
+                return None
+            if not boxes and not self._guessed:
+                self.found.box = levels.spans(box)
+            self._regrow(box)
+            boxes.append(box)
+        for box in boxes[:-1] * self._guessed:
+            self._pool.shut_out(box, self._rows)
+        return max(boxes, key=self._worth)
+
+    def _broadest(self, box: Flags) -> int | None:
+        levels = self._levels
+        most = broadest(self._question, levels, self._pool, self._rows, box, partial(self._find, steps=_UNLIMITED))
+        free = any(levels.features[at].exact or levels.own[at] != own for at, own in levels.pivots.items())
+        return most if self._exact and not free else None
+
+    def _prove(self, box: Flags) -> bool:
+        """A proof costs more than all the rest, so it is tried only on the box as it will be stated.
+
+        One that takes too long is made easier, by tightening the conditions until no point comes near a rival class.
+        False where rounding stands in the way.
+        """
+        levels, pool, steps, margin = self._levels, self._pool, _PROOF, 0.0
+        while True:
+            tidy(self._question, self._crowd, spans := levels.spans(box))
+            witnesses = self._prune(spans, 0)
+            dropped = np.array([span is None for span in spans])[levels.owner]
+            box |= levels.everything & dropped
+            self._guessed = False
+            point = self._find(spans, steps)
+            if point is None and not self._guessed:
+                self.found.box, self.found.witnesses = spans, witnesses
+                return True
+            self._guessed = True  # whatever follows, this box has no proof
+            if point is None:
+                margin -= _MARGIN * (pool.lead(self._question.point) + margin)
+                steps = int(steps * _PATIENCE)
+            with pool.within(margin if point is None else 0.0):
+                if point == () or not self._descend(box, 0, point):
+                    return False
+
+    def _prune(self, box: Box, steps: int) -> list[Point]:
+        """Drops every condition that has no witness. Returns one for each of the rest."""
+        question, witnesses = self._question, []
+        known, features = np.array(self._pool.points).reshape(-1, len(box)), question.features
+        fails = {at: ~features[at].hold(span, known[:, at]) for at, span in enumerate(box) if span is not None}
+        failed = sum(fails.values(), np.zeros(len(known), dtype=int))
         for position in sorted(range(len(box)), key=question.oracle.reading.importance.__getitem__):
             if box[position] is not None:
                 others = [*box[:position], None, *box[position + 1 :]]
-                if len(met := known[question.theory.space.meet(others, known)]):
+                if len(met := known[failed == fails[position]]):
                     witnesses.append(tuple(met[-1].tolist()))
-                elif (point := question.counterexample(others)) is not None:
+                elif point := self._find(others, steps):
+                    self._pool.learn(point)
+                    pulled = self._pool.points[-1]
+                    witnesses.append(pulled if question.theory.space.meet(others, np.array([pulled]))[0] else point)
+                elif point == () and (point := question.counterexample(others)) is not None:
                     witnesses.append(point)
                 else:
-                    box[position] = None
+                    box[position], failed = None, failed - fails[position]
         return witnesses
 
     @property
     def _work(self) -> int:
-        return getattr(self._question.search, "steps", _QUERY * self._queries)
+        return getattr(self._question.search, "steps", 2 * _QUERY * self._queries) + _QUERY * self._queries
 
     @property
     def _cheap(self) -> bool:
-        return self._work < _WORK
+        return self._work < min(max(_WORK * len(self._question.point) ** 2, _LIGHT), _HEAVY)
 
     def _worth(self, box: Flags) -> float:
         return math.log(len(inside(box, self._rows)) + 0.5) - PRICE * max(int(self._levels.held(box).sum()), _FREE)
 
-    def _find(self, spans: Box) -> Point | None:
-        """A counterexample. It is () where only the library's rounding stands in the way of a proof."""
+    def _find(self, spans: Box, steps: int) -> Point | None:
+        """A counterexample, or a miss within the margin. It is () where only rounding stands in the way of a proof."""
+        question = self._question
         self._queries += 1
         try:
-            return find_clear(self._question.search, spans, self._question.rivals, self._question.deadline)
+            settled, point = attempt(question.search, spans, question.rivals, question.deadline, steps)
         except Unrepresentable:
             self._exact = False
             return ()
+        if settled or (point is not None and self._pool.margin and self._pool.opposes(point)):
+            return point
+        assert steps < _UNLIMITED
+        self._guessed = True
+        return None
 
-    def _descend(self, box: Flags) -> bool:
-        """Cuts a box until it is proved. False if not even the row's own values are clear of the rounding."""
+    def _descend(self, box: Flags, steps: int, point: Point | None = None) -> bool:
+        """Cuts a box until no more is found in it, from a `point` if one is known.
+
+        False if not even the row's own values are clear of the rounding.
+        """
         levels, rows, start = self._levels, Remainder(self._levels, box, self._rows), self._queries
-        while (point := self._find(levels.spans(box))) is not None:
+        while point is not None or (point := self._find(levels.spans(box), steps)) is not None:
             weights = costs(levels, box, rows)
             place = self._pool.learn(point, weights) if point else range(len(box))
+            if self._pool.margin:  # a condition that shuts out only near misses would be dropped again
+                weights = weights + 100 * ~levels.held(box)[levels.owner]
             options = sorted(
                 (level for level in place if levels.cuttable[level] and box[level]), key=weights.__getitem__
             )
             if not options:
-                return False
+                return bool(self._pool.margin)
             for level in options[: 1 + (self._queries - start) // _STRIDE]:
                 levels.cut(box, level)
                 rows.follow(level)
+            point = None
         return True
 
     def _regrow(self, box: Flags) -> None:
@@ -165,44 +230,10 @@ class _Broadening:
             below = above & (np.arange(len(box)) < levels.pivots.get(position, 0))
             for slab in filter(np.any, (above & ~below, below)):
                 spans[position] = levels.span(slab, position)
-                if (point := self._find(spans)) is not None:
+                if (point := self._find(spans, 0)) is not None:
                     break
                 box |= slab
             if point == () or self._queries >= end or self._work >= allowed:
                 return
             if point is not None:
                 self._pool.learn(point, first=position)
-
-    def _branch(self, best: Flags) -> int | None:
-        """Branch and bound on how each counterexample is shut out. Later branches keep what earlier ones cut."""
-        levels, (rows, weights) = self._levels, np.unique(self._rows, axis=0, return_counts=True)
-
-        def size(box: Flags) -> int:
-            return int(weights[box[rows].all(axis=1)].sum())
-
-        most, waiting = size(best), [(size(levels.everything), levels.everything.copy(), list[int]())]
-        for _ in range(_NODES):
-            while waiting and waiting[-1][0] <= most:
-                waiting.pop()
-            if not waiting:
-                free = any(levels.features[at].exact or levels.own[at] != own for at, own in levels.pivots.items())
-                return most if self._exact and not free else None
-            self._question.check_clock()
-            count, box, kept = waiting.pop()
-            if len(known := inside(box, self._pool.places)):
-                place = known[levels.cuttable[known].sum(axis=1).argmin()].tolist()
-            elif (point := self._find(levels.spans(box))) is None:
-                most, self.found.box = count, levels.spans(box)
-                continue
-            else:
-                place = self._pool.learn(point) if point else []
-            parts = []
-            for level in filter(levels.cuttable.__getitem__, place):
-                levels.cut(part := box.copy(), level)
-                parts.append((size(part), level, part))
-            parts.sort(key=lambda option: -option[0])
-            for at, (count, _, part) in reversed(list(enumerate(parts))):
-                # A missing value that no row has comes and goes with other cuts, so it is never kept.
-                earlier = [level for _, level, _ in parts[:at] if level + 1 not in levels.starts]
-                waiting += [(count, part, kept + earlier)] * bool(part[kept].all())
-        return None

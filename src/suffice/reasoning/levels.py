@@ -52,7 +52,7 @@ class Levels:
                 self.first[start:pivot], self.last[pivot + 1 : missing], self.pivots[position] = start, missing, pivot
         self.cuttable = self.everything & np.isin(self.owner, list(reading.reads | question.theory.tied))
         self.cuttable[self.own] = False
-        self._spans: dict[tuple[int, bytes], Span] = {}
+        self._last, self._last_spans = self.everything, question.box(())  # as `spans` last saw and gave them
 
     def of(self, position: int) -> slice:
         return slice(self.starts[position], self.starts[position + 1])
@@ -62,12 +62,19 @@ class Levels:
 
     def places(self, points: Floats) -> Places:
         """The level of each value of some points."""
-        found = np.empty(points.shape, dtype=np.intp)
-        for position, (feature, column) in enumerate(zip(self.features, points.T, strict=True)):
-            if isinstance(feature, Number):
-                column = np.where(np.isnan(column), feature.size - 1, np.searchsorted(feature.cuts, column))
-            found[:, position] = column + self.starts[position]
-        return found
+        return np.column_stack([self._column(position, column) for position, column in enumerate(points.T)])
+
+    def places_of_rows(self, crowd: Crowd, numbers: Places) -> Places:
+        """`places` for some rows of the data, by way of each column's distinct values."""
+        columns = [
+            self._column(at, crowd.values(at)).take(crowd.ranks(at).take(numbers)) for at in range(len(self.features))
+        ]
+        return np.column_stack(columns)
+
+    def _column(self, position: int, values: Floats) -> Places:
+        if isinstance(feature := self.features[position], Number):
+            values = np.where(np.isnan(values), feature.size - 1, np.searchsorted(feature.cuts, values))
+        return values.astype(np.intp) + self.starts[position]
 
     def counts(self, places: Places) -> Places:
         """How many of some points the cut at each level shuts out."""
@@ -84,14 +91,15 @@ class Levels:
         return np.asarray(np.logical_or.reduceat(self.everything & ~box, self.starts[:-1]))
 
     def span(self, box: Flags, position: int) -> Span:
-        own = box[self.of(position)]
-        if (key := (position, own.tobytes())) not in self._spans:
-            mask = int.from_bytes(np.packbits(own, bitorder="little").tobytes(), "little")
-            self._spans[key] = self.features[position].hull(mask)
-        return self._spans[key]
+        mask = int.from_bytes(np.packbits(box[self.of(position)], bitorder="little").tobytes(), "little")
+        return self.features[position].hull(mask)
 
     def spans(self, box: Flags) -> Box:
-        return [self.span(box, position) if held else None for position, held in enumerate(self.held(box).tolist())]
+        for position in np.logical_or.reduceat(box != self._last, self.starts[:-1]).nonzero()[0].tolist():
+            whole = box[own := self.of(position)].tobytes() == self.everything[own].tobytes()
+            self._last_spans[position] = None if whole else self.span(box, position)
+        self._last = box.copy()
+        return list(self._last_spans)
 
     def nearest(self, level: int, value: float) -> float:
         """The value of a number's level that is nearest another."""
@@ -113,13 +121,17 @@ class Remainder:
     """The points that are left in a box while it shrinks."""
 
     def __init__(self, levels: Levels, box: Flags, places: Places) -> None:
-        self._levels, self._box, self._places = levels, box, inside(box, places)
-        self._left = np.ones(len(self._places), dtype=bool)
-        self.size, self.counts = len(self._places), levels.counts(self._places)
+        self._levels, self._box = levels, box
+        self._columns = np.ascontiguousarray(inside(box, places).T)
+        self._left = np.ones(self._columns.shape[1], dtype=bool)
+        self.size, self.counts = len(self._left), levels.counts(self._columns)
 
     def follow(self, level: int) -> None:
         """Call it after each cut."""
-        if self.size:
-            gone = np.flatnonzero(self._left & ~self._box.take(self._places[:, self._levels.owner[level]]))
-            self._left[gone] = False
-            self.size, self.counts = self.size - len(gone), self.counts - self._levels.counts(self._places[gone])
+        if not self.size:
+            return
+        gone = np.flatnonzero(self._left > self._box.take(self._columns[self._levels.owner[level]]))
+        self._left[gone] = False
+        self.size, self.counts = self.size - len(gone), self.counts - self._levels.counts(self._columns.take(gone, 1))
+        if 3 * self.size < len(self._left):
+            self._columns, self._left = self._columns.compress(self._left, 1), np.ones(self.size, dtype=bool)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -26,31 +27,47 @@ def opening(levels: Levels, box: Flags) -> Floats:
 class Opponents:
     """Every sufficient box shuts out all of its points. Nothing here asks the oracle."""
 
-    def __init__(self, question: Question, levels: Levels, known: Floats) -> None:
+    def __init__(self, question: Question, levels: Levels, places: Places) -> None:
         self._question, self._levels = question, levels
-        places = levels.places(known)
         places = places[levels.cuttable[places].any(axis=1)]
         self._places, self._count = np.vstack([places, np.empty((64, len(levels.own)), np.intp)]), len(places)
         self.points: list[Point] = []  # those that were learned, which are no rows of the data
+        self.margin = 0.0  # by which a point may fall short of a rival class, and still count
 
     @property
     def places(self) -> Places:
         return self._places[: self._count]
 
-    def learn(self, point: Point, weights: Floats | None = None, first: int | None = None) -> list[int]:
-        """Pulls a point toward the row for as long as it keeps a rival class, and adds it.
+    def learn(self, point: Point, weights: Floats | None = None, first: int = -1) -> list[int]:
+        """Pulls a point toward the row for as long as it opposes it, and adds it.
 
         The feature `first` is pulled first, or else those whose levels have the least `weights`.
         """
         question, levels = self._question, self._levels
-        values, place, own = list(point), levels.place(point), levels.own
-        classify, rivals, theory = question.oracle.reading.classify, question.rivals, question.theory
+        place = levels.place(point)
+        apart = [position for position, own in enumerate(levels.own) if place[position] != own]
+        apart.sort(key=first.__ne__ if weights is None else weights.take(place).tolist().__getitem__)
+        pull = getattr(question.search, "pull", None)
+        pulled = pull and pull(point, apart, first, self.margin)
+        if not (pulled and self.opposes(pulled) and question.theory.holds(pulled)):
+            pulled = self._pull(point, place, apart, first)
+        if self._count == len(self._places):
+            self._places = np.vstack([self._places, self._places])
+        self._places[self._count] = place = levels.place(pulled)
+        self._count += 1
+        self.points += [pulled] * (not self.margin)
+        return place
+
+    def _pull(self, point: Point, place: list[int], order: list[int], first: int) -> Point:
+        """Each feature goes the whole way if it can, and then each number as far as bisection finds."""
+        question, levels = self._question, self._levels
+        values, own, theory = list(point), levels.own, question.theory
 
         def stays(position: int, value: float) -> bool:
             before, values[position] = values[position], value
             trial = tuple(values)
             free = position not in theory.tied and not question.features[position].exact  # its levels are feasible
-            if classify(trial) in rivals and (free or theory.holds(trial)):
+            if self.opposes(trial) and (free or theory.holds(trial)):
                 return True
             values[position] = before
             return False
@@ -66,23 +83,37 @@ class Opponents:
                     far, near = (middle, near) if moved else (far, middle)
                 place[position] = far
 
-        apart = [position for position in range(len(own)) if place[position] != own[position]]
-        apart.sort(key=lambda position: position != first if weights is None else weights[place[position]])
-        for position in apart:
+        for position in order:
             question.check_clock()
             if stays(position, question.point[position]):
                 place[position] = own[position]
             elif position == first:
                 slide(position)
-        for position in apart:
+        for position in order:
             slide(position)
-        if self._count == len(self._places):
-            self._places = np.vstack([self._places, self._places])
-        self._places[self._count], self._count = place, self._count + 1
-        self.points.append(tuple(values))
-        return place
+        return tuple(values)
+
+    def opposes(self, point: Point) -> bool:
+        """Whether a point has a rival class, or comes within the margin of one."""
+        reading, rivals = self._question.oracle.reading, self._question.rivals
+        return self.lead(point) > -self.margin if self.margin else reading.classify(point) in rivals
+
+    def lead(self, point: Point) -> float:
+        return self._question.oracle.reading.lead(point, self._question.rivals)
+
+    @contextmanager
+    def within(self, margin: float) -> Iterator[None]:
+        self.margin = margin
+        yield
+        self.margin = 0.0
 
     def fit(self, box: Flags, rows: Places) -> None:
+        """Cuts a box to shut out every point, and then gives back what it can."""
+        self.shut_out(box, rows)
+        for _, wide in self.offers(box, rows, 0):
+            box[:] = wide
+
+    def shut_out(self, box: Flags, rows: Places) -> None:
         """Shuts out every point, each time by the cut that takes most of them for the rows that it loses."""
         levels = self._levels
         own, left = Remainder(levels, box, rows), Remainder(levels, box, self.places)
@@ -92,8 +123,6 @@ class Opponents:
             levels.cut(box, level)
             own.follow(level)
             left.follow(level)
-        for _, wide in self.offers(box, rows, 0):
-            box[:] = wide
 
     def offers(self, box: Flags, rows: Places, least: float) -> Iterator[tuple[int, Flags]]:
         """Again and again, the condition that gains most by growing as far as the points allow, and the box then.

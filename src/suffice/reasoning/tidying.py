@@ -16,7 +16,7 @@ _SPARE = 0.002  # the share of the box's rows that one bound may lose
 
 def tidy(question: Question, crowd: Crowd, box: Box) -> None:
     """Bounds get few digits, and a condition stops naming missing or unknown values that the data never has."""
-    covered = crowd.meet(box)
+    covered = np.flatnonzero(crowd.meet(box))
     for position, (feature, span, own) in enumerate(zip(question.features, box, question.point, strict=True)):
         domain = question.theory.domains[position]
         if span is None:
@@ -32,7 +32,7 @@ def tidy(question: Question, crowd: Crowd, box: Box) -> None:
                 box[position] = span if negated else plain
         elif span.low <= span.high:
             values, rows = crowd.values(position), crowd.points[covered, position]
-            whole = not (np.modf(np.append(values, own))[0] ** 2 > 0).any()
+            whole = crowd.whole(position) and not abs(math.modf(own)[0]) > 0
             low = span.low if span.low <= domain.low else -_upper(-span.low, -own, -values, -rows, whole) + 0.0
             high = span.high if span.high >= domain.high else _upper(span.high, own, values, rows, whole)
             low, high = (low, high) if low <= high else span[:2]

@@ -21,6 +21,8 @@ class Crowd:
     classes: NDArray[np.intp]
     rows: int  # of the whole table, feasible or not
     _values: dict[int, Floats] = field(default_factory=dict)
+    _ranks: dict[int, NDArray[np.intp]] = field(default_factory=dict)
+    _whole: dict[int, bool] = field(default_factory=dict)
     _quantiles: dict[int, list[float]] = field(default_factory=dict)
 
     def values(self, position: int) -> Floats:
@@ -28,6 +30,18 @@ class Crowd:
         if position not in self._values:
             self._values[position] = np.unique(self.points[:, position])
         return self._values[position]
+
+    def ranks(self, position: int) -> NDArray[np.intp]:
+        """Where each row's code is among `values`."""
+        if position not in self._ranks:
+            self._ranks[position] = np.searchsorted(self.values(position), self.points[:, position])
+        return self._ranks[position]
+
+    def whole(self, position: int) -> bool:
+        """Whether a column has no fractions."""
+        if position not in self._whole:
+            self._whole[position] = not (np.modf(self.values(position))[0] ** 2 > 0).any()
+        return self._whole[position]
 
     def lacks(self, position: int) -> bool:
         """Whether some row has no value in a column."""
@@ -45,10 +59,11 @@ class Crowd:
             column = self.points[:, position]
             finite = column[np.isfinite(column)]
             found = np.quantile(finite, _QUANTILES, method="nearest").tolist() if finite.size else []
-            whole = not (finite % 1).any()
             cuts = [blurred(value, up=True) for value in found]
             below = [math.nextafter(blurred(value, up=False), -math.inf) for value in found[:1]]
-            self._quantiles[position] = [float(math.floor(cut)) if whole else cut for cut in cuts] + below
+            self._quantiles[position] = [
+                float(math.floor(cut)) if self.whole(position) else cut for cut in cuts
+            ] + below
         return self._quantiles[position]
 
     def outside(self, rivals: Collection[int]) -> NDArray[np.bool_]:
