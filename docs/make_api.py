@@ -22,7 +22,8 @@ RETURNED = [Score, Protection, Relevance, Clash, PropertyReport, Verification, C
 def prose(thing: object) -> str:
     """A docstring as Markdown, with its arguments and attributes as lists."""
     text = re.sub(r"\n {8}", " ", inspect.getdoc(thing) or "")
-    return re.sub(r"(?m)^    (\w+): ", r"- `\1`: ", re.sub(r"(?m)^(Args|Attributes):\n", "", text))
+    text = re.sub(r"(?m)^(Args|Attributes):\n", "", text)
+    return re.sub(r"(?m)^    (\w+(?:, \w+)*): ", lambda names: f"- `{names[1].replace(', ', '`, `')}`: ", text)
 
 
 def signature(function: object) -> str:

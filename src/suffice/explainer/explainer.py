@@ -54,14 +54,18 @@ class Explainer:
         model: A fitted estimator or Booster, the path of a saved model, or `Rules`.
         constraints: Lines of the constraint language, or the path of a file of them.
         data: A table of typical rows, such as the training set. It steers reasons and examples, and never proves.
+            Names come from the model, else from here, else they are `x0`, `x1`... Rows that are dicts, lists or
+            text are read in its types. A category that is an interval or another object is written as text.
         threshold: With two classes, the probability from which the second is predicted.
         missing: Whether proofs cover rows with missing values, where the model accepts them.
-        labels: What to call the classes, in the model's order, in place of its own labels.
+        labels: What to call the classes: a list in the model's order, or a dict by class.
         missing_value: The `missing=` of a saved XGBoost model, whose file has lost it.
         bands: Rising cuts on the second class's probability, or on a regressor's output. The classes are then
             the bands 0, 1, 2..., which `labels` names. A value at a cut is in the upper band.
+
     A row is a Series, dict, sequence or one-row frame. Every call takes a `time_limit` in seconds
-    (None for no limit), and gives the same answer whatever was asked before.
+    (None for no limit), and gives the same answer whatever was asked before. A result pickles together with its
+    explainer, and a lazy list's copy holds only the answers so far. To store a result, use `to_dict()`.
     """
 
     def __init__(
@@ -132,8 +136,11 @@ class Explainer:
                 then also has `smallest`, `cost` and `lower_bound`.
             order: Features to try deleting first. The rest follow in column order for "axp" and
                 "axpc", and from the least important up for "pcpi".
-            widen: Whether to widen each condition as far as stays proved.
+            widen: Whether to widen each condition as far as stays proved. Without, it is the row's own value or
+                cell, which is much faster. A widened bound lies within 0.2% of a number's range of its limit for a
+                network, 0.02% for a linear model in float32, and nine digits otherwise. It stops short of ties.
             costs: Asks for the least total cost in place of the fewest features. A feature left out costs 1.
+                Costs are compared exactly where their digits fit 61 bits, and otherwise to nine digits or more.
             within: For a regressor without bands, asks why its output stays at most this far from the row's own.
         """
         options = WhyOptions(kind, smallest, order, widen, costs, time_limit)
@@ -196,20 +203,32 @@ class Explainer:
     ) -> Change | None:
         """The least change that gives the row another class. None means that it is proved impossible.
 
+        Values like the data's come first: its categories, its range, whole numbers where it has only those, nothing
+        between special codes such as -9 and -7, and one of a group of dummies. Next come other whole numbers, and
+        last any value. "Fewest" and "nearest" are among the first of these that has a change, which `space` names.
+
+        A range starts at the nearest value that works, and runs away from the row's own. `example` has the roundest
+        values that add at most an eighth to each change, or the near ends with `distance="scaled"` or
+        `reportable=False`. For continuous numbers "nearest" holds to 0.1%, and rounding adds at most 0.1% more.
+        Among changes of equally few features, that search stops after 2,000 queries, and `nearest` is then false.
+
         Args:
             to: The class to reach, or a list of classes. By default, any other.
             fixed: Features that may not change.
             only_rise: Numbers or ordered categories that may not fall.
             only_fall: Those that may not rise.
-            change: The only features that may change.
+            change: The only features that may change. One of a group of dummies frees them all.
             limits: For some features, the new values allowed: `(low, high)` with None for an open end, or a
                 set. The row's own value may lie outside.
             steps: For some numbers, what their new values must be multiples of.
-            orders: For some features, their categories from the lowest up. By default, as ordered in `data`.
+            orders: For some features, their categories from the lowest up. By default, those of an ordered pandas
+                category or a Polars `Enum` in `data`.
             margin: With two classes, by how much the new probability must pass the cut.
             distance: "count" asks for the fewest features, and then the nearest row. "scaled" asks
-                for the nearest row, however many features that takes.
-            scales: For some numbers, the change that counts as 1. By default, their range.
+                for the nearest row, however many features that takes: the least sum of each number's change over
+                its scale, plus 1 for each change of category.
+            scales: For some numbers, the change that counts as 1. By default, their range in `data`, else in the
+                constraints, else between the model's thresholds.
             reportable: Whether to rule out blanked values and unknown categories, and to prefer values
                 like the data's.
         """
@@ -258,14 +277,20 @@ class Explainer:
         """For each feature, whether it is in every minimal reason, in some or in none, and in what share.
 
         "pcpi" is judged as "mcpi", so that no choice among equivalent reasons counts. `limit` is the
-        most reasons to count.
+        most reasons to count. A status is None where that or the time left it open, or where the reasons rest on
+        the feature's bounds in `data`.
         """
         return relevance.relevance(self.problem, row, kind, limit, time_limit)
 
     def protected(
         self, row: Any, features: Iterable[str], *, widen: bool = True, time_limit: float | None = TIME_LIMIT
     ) -> Protection:
-        """Whether these features decided the row's class. The model need not see them."""
+        """Whether these features decided the row's class. The model need not see them.
+
+        A number's values are the ranges between the thresholds of the model and the constraints. For a linear model
+        or a network, and in a sum, only its exact value counts as implied, and a reason also narrows it by moving its
+        least or greatest feasible value (to nine digits). Missing and unknown values cannot be ruled out.
+        """
         return protection.protected(self.problem, row, features, widen, time_limit)
 
     def why_class(
@@ -293,8 +318,6 @@ class Explainer:
             coverage: Stop once this share of the rows is decided.
             classes: Serve only this class, or these. `coverage` is then a share of their rows.
             time_limit: For the whole book. When it runs out, or on Ctrl-C, the rules so far are kept.
-            notice: Whether to add each row's notice: True, its `k`, or a dict of the options of `notice`.
-            protected: Features on which to add each row's verdict, with the counts in `groups`.
             progress: Whether to show a progress bar. By default, only on a terminal.
         """
         return rulebook(self.problem, max_rules, coverage, classes, time_limit, progress)
@@ -320,6 +343,8 @@ class Explainer:
     ) -> PropertyReport:
         """Tests the seven properties on the reasons that an explainer gives for some rows.
 
+        Each of the report's `violations` has its `rows`, `reasons`, `example` and `space`.
+
         Args:
             explain: A kind, or a function from a row (a dict) to its reasons. A reason is a list of
                 feature names, a dict of features' values, or any result with `features`.
@@ -343,11 +368,21 @@ class Explainer:
     ) -> Audit:
         """Whether an explanation forces the row's class under the constraints, and a proved reason close to it.
 
+        A rule's conditions are its parts between `and`, with all the parts about one column taken as one. They stay
+        as written in `repaired`, unless one is too wide to be of use. Of alternatives (`a > 1 or b > 1`), up to 2,000
+        for the whole rule, `repaired` follows the one that the row meets. A condition that adds or compares columns
+        is audited over their finite values, and repaired from the row's own. The first call with such a rule, or with
+        one that tests a column that the model ignores, builds the explainer anew, outside `time_limit`. Where two
+        of Anchor's bounds print alike, the one nearer the row's value is audited.
+
+        The search for the repair that keeps most gets about 300 queries, and `optimal` says if it finished.
+
         Args:
             explanation: An object of shap, lime or anchor-exp; attributions, as an array or by name;
                 a list of feature names; a rule in the constraint language; or a `Reason`.
             k: How many of the greatest attributions to audit. By default, as many as a "pcpi" reason has.
-            counterexamples: How many to give, at most. Rows of the data come first.
+            counterexamples: How many to give, at most. Rows of the data come first, the nearest first. The rest are
+                built, each in another cell.
             smallest: Whether to refine to the fewest conditions, and to repair with the fewest additions.
             widen: Whether to widen the conditions that come from the row's values.
         """
@@ -370,7 +405,24 @@ class Explainer:
     ) -> Precision:
         """Of the rows that share the row's values of some features, the share that gets its class.
 
-        Each value of a finite domain is equally likely. Other numbers follow the data, each on its own.
+        Features are independent, and the space then strikes rows out. Each value of a finite domain is equally
+        likely, missing included if the data, the row or a constraint mentions it. An unknown category has no weight.
+        Any other number follows its column in `data`, where the row's own value counts once if nothing is like it.
+        A number differs from the row's when it crosses a threshold of the model or the constraints. In a linear
+        model, a network or a sum any change counts, and in a column that nothing reads, only a gap does.
+
+        The result has a `value`, between `low` and `high`, and a `fraction` if it is exact. `value` is None if no row
+        of the data matches, or no figure came in time. Its `method` is one of these:
+
+        - `"proof"`, when the conditions are sufficient, or `"data"`.
+        - `"enumeration"`, for up to 100,000 rows that the model can tell apart.
+        - `"exact counting"`, for a single tree of up to 20,000 nodes, and for rules with a small decision diagram.
+        - `"sampling"` otherwise, from `seed`, with a Clopper-Pearson interval.
+        - `"approximate counting"`, for rules, single trees and binarised networks, where a sample is coarser.
+
+        Approximate counts, and exact ones beyond those limits, need the `count` extra (Ganak and ApproxMC; not for
+        Windows). Ganak trusts hashes, so a very rare collision may spoil its count, and the result has `hashed`.
+        Unless it was asked for, it gets 5 seconds, after which the sampled interval stands and `complete` is false.
 
         Args:
             features: Feature names, or any other explanation that `audit` takes, with its `k`.
@@ -409,14 +461,29 @@ class Explainer:
     ) -> Notice:
         """At most `k` factors of a proved reason, in words for a letter, with their precision.
 
+        Over the data, a column's `effect` is how far the row's class loses its lead in the model's raw score, on
+        average, when the data's values stand in for the row's. It is listed only if that is above 0, and if its median
+        or commonest value would not raise the lead. One with under a twentieth of the greatest effect is left out,
+        unless the whole reason fits. A group of dummies counts as one column. A factor that another ground hides comes
+        last, and only if it has an effect once the columns outside the reason are typical too.
+
+        The greatest factor is kept, with the others that give the most precision. Within half a point, greater effects
+        win. Unless the whole reason fits, a number has one bound, on the side where typical values would help. It is
+        the reason's own, moved toward the row if need be to shut out half of that help.
+
+        Over any other space, the factors are the row's `values` that keep the most precision. All subsets are tried up
+        to 100 of them (800 if they can be counted exactly), and beyond that a beam search chooses. `best` is true when
+        no other choice can have more.
+
         Args:
             over: The space of that precision, with its `share`, as in `precision`. By default "data" if there is
                 data, and else "feasible". Over the data, only factors that count toward the row's class are
                 listed, by how much they do.
             names: What to call some columns.
             wording: For a column, a sentence that may hold {name}, {value} and {bound}, or one for each of some
-                values. For a reason code, a sentence.
-            codes: For each reason code, the columns that it lists as one factor.
+                values. One with {bound} gives way to the plain one where there is no bound. For a reason code, a
+                fixed sentence.
+            codes: For each reason code, the columns that it lists as one factor, with the sum of their effects.
             barred: Columns that may not be listed. The result says if the decision needs them.
             reason: The reason or sufficient features to choose from. By default the model's own, from `why`.
         """
@@ -448,6 +515,9 @@ class Explainer:
                 Under `joblib.parallel_config("dask")`, the cluster does the work.
             time_limit: For each row.
             witnesses: Whether the workers build the witnesses now, rather than each reason on first use.
+            notice: Whether to add each row's notice: True, its `k`, or a dict of the options of `notice`.
+            protected: Features on which to add each row's verdict, with the counts in `groups`. There, a number
+                with over ten values is cut into five bands.
             rulebook: A row that meets one of its rules gets the first as its reason, with no search.
             progress: Whether to show a progress bar. By default, only on a terminal.
         """

@@ -240,20 +240,28 @@ class _RuleLearner(_Learner):
 class DecisionSetClassifier(_RuleLearner):
     """The smallest set of rules that fits the data, each of which can be read alone.
 
-    Every class has its own rules. Where they disagree, the one that was most often right in training decides.
-    Where none fires, the class is the commonest among such training rows, or else among all.
+    Every class has its own rules. Where they disagree, the one that was most reliable in training decides, by Laplace's
+    estimate, and they are printed in that order. Where none fires, the class is the commonest among such training rows,
+    or else among all.
+
+    In training, a row counts as right only if a rule for its class fires, and none for another. So the objective
+    depends on neither the rules' order nor `else`, and `errors_` can be lower than the errors that it counts. Equal
+    rows get one class together, and need no rule if they split evenly between all the classes.
 
     Args:
         minimize: "conditions" or "rules": what counts as size.
         penalty: Minimises the error rate plus this times the size. At 0, the fewest errors come first.
-        time_limit: Seconds after which `fit` keeps its best model, or None.
-        max_tests: How many thresholds and categories to consider, over all the columns.
+        time_limit: Seconds after which `fit` keeps its best model, or None. It stops sooner if there are too many
+            candidate rules to hold. The table is always read to the end.
+        max_tests: How many thresholds and categories to consider, over all the columns. Past it, the columns with the
+            most keep only quantiles, a greedy tree's thresholds and their commonest categories.
 
     Attributes:
         optimal_: Whether the model was proved best.
         objective_, bound_: What the model scores, and what no model is below: size, or with a penalty that sum.
+            The size is infinite if time ran out before the model fitted the rows.
         n_rules_, n_conditions_, errors_: Its size, and its errors on the training rows.
-        thinned_: The columns that lost some tests to `max_tests`. With any, `optimal_` is false.
+        thinned_: The columns that lost some tests to `max_tests`. With any, `optimal_` is false and `bound_` is 0.
     """
 
     _kind = "decision set"

@@ -38,10 +38,20 @@ def mine_constraints(
 ) -> MinedConstraints:
     """The domains, one-hot groups, equivalences and implications that hold in a table. Nothing applies them.
 
+    A condition on the left is a category, a missing value, one value of a number that has at most 20, or being above a
+    number's least value where a tenth of the rows have it. The right side is a set of one column's values, or an
+    interval. A rule is taken for luck unless its exceptions are too few for that, given how often its right side fails
+    with any one condition removed, and how many rules were tried.
+
+    The result is a sequence of constraints, each with `text`, `kind` ("domain", "one-hot group", "equivalence" or
+    "implication"), `support`, `exceptions` (row numbers from 0) and `held_out_exceptions`. It has `save(path)`, and
+    `complete`, which is false if time ran out. `dirty` lists the rows that break any constraint, `rejected` the
+    constraints that the held-out rows break, and `skipped` the identifiers, dates and columns of over 200 categories.
+
     Args:
-        tolerance: How many dirty rows may break one constraint.
+        tolerance: How many dirty rows may break one constraint. Domains always hold every row.
         held_out: More rows. A constraint that more than `tolerance` of them break is rejected.
-        max_conditions: The most conditions on the left of a rule.
+        max_conditions: The most conditions on the left of a rule, up to 5.
         min_support: The fewest rows that must meet the left of a rule.
         chance: About how likely it may be that any rule of some length holds only by luck. None keeps
             every rule that holds.

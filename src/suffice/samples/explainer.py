@@ -54,11 +54,16 @@ class SampleExplainer:
         predictions: A class for each row, the name of the column that holds them, a function from a
             table to classes, or an object with such a `predict`.
         constraints: Lines of the constraint language, or the path of a file of them.
-        held_out: Other rows, on which each reason's precision is measured.
+        held_out: Other rows, on which each reason's precision is measured, with a 95% Clopper-Pearson interval.
         held_out_predictions: Their classes, unless the function or their own column gives those.
-        coherent: Whether reasons for different classes must never fit one feasible row.
+        coherent: Whether reasons for different classes must never fit one feasible row. Minimal and most general then
+            mean among such reasons, and a witness may be a row that only the fitted tree decides. A new row on which
+            that tree and the black box disagree is refused. `audit` judges rule text on the sample alone.
         identifiers: The columns that only name rows, which no reason may use. By default they are detected.
-        grid: The most thresholds to try on a number, beside the row's own value.
+        grid: The most thresholds to try on a number, beside the row's own value. At most 1,000.
+
+    Dates may be text, in ISO or in one layout such as `31/12/2024` or `Dec 31, 2024`. Times with a zone are taken to
+    UTC. A missing value lies in no interval. Rule text cannot bound a date.
 
     A row outside the sample needs the function, or its class as `prediction`. Every call takes a
     `time_limit` in seconds (None for no limit), and gives the same answer whatever was asked before.
@@ -138,10 +143,10 @@ class SampleExplainer:
 
         Args:
             kind: As for `Explainer.why`, over the sample. "axp" and "axpc" are the same here.
-            smallest: Whether to find the reason of this kind with the fewest features.
+            smallest: Whether to find the reason of this kind with the fewest features. It often rests on few rows.
             order: Columns to try deleting first, from the whole row, in place of the search for coverage.
             widen: Whether bounds go as far as the sample and the grid allow, or only as far as the rows covered.
-            largest: Whether to find the reason that covers most rows. Threshold short, it gives a bound.
+            largest: Whether to find the reason that covers most rows. Cut short, it gives `support_bound`.
             hunt: How many new rows the function may be asked about, in search of counterexamples.
         """
         hunt = whole_number("hunt", hunt, 0)
