@@ -52,6 +52,7 @@ MODELS: dict[str, Callable[[], Any]] = {
     "catboost": lambda: piped(CatBoostClassifier(iterations=200, verbose=False, allow_writing_files=False)),
     "forest": lambda: piped(RandomForestClassifier(max_depth=6, random_state=0)),
     "fullcat": lambda: piped(CatBoostClassifier(verbose=False, allow_writing_files=False)),
+    "nativecat": lambda: CatBoostClassifier(verbose=False, allow_writing_files=False),
     "fullforest": lambda: piped(RandomForestClassifier(random_state=0)),
     "fullnet": lambda: piped(MLPClassifier(random_state=0)),
     "twonet": lambda: piped(MLPClassifier((64, 32), random_state=0)),
@@ -69,6 +70,12 @@ def fitted(case: str, seed: int) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
     name, family = case.split(":")
     frame, target = BUILT_IN[name](return_X_y=True, as_frame=True) if name in BUILT_IN else table(FILES.get(name, name))
     train, test, labels, _ = train_test_split(frame, target, random_state=seed)
+    if family == "nativecat":  # which takes no missing category
+        words = dict.fromkeys(frame.select_dtypes("category"), str)
+        train, test = (
+            part.astype(dict.fromkeys(words, object)).fillna(dict.fromkeys(words, "?")) for part in (train, test)
+        )
+        return MODELS[family]().fit(train, labels, cat_features=list(words)), train, test
     return MODELS[family]().fit(train, labels), train, test
 
 

@@ -36,7 +36,6 @@ def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[An
 def published(name: str, count: int) -> tuple[suffice.Explainer, np.ndarray, list[dict[str, Any]]]:
     folder = data.path(f"boosted/{name}")
     explainer, rows = suffice.Explainer(folder / "model.json"), pd.read_csv(folder / "instances.csv").to_numpy()
-    explainer.why(rows[0], "axp", widen=False)  # builds what is built once
     return explainer, rows, pd.read_csv(folder / "expected.csv")[:count].to_dict("records")
 
 
@@ -130,12 +129,10 @@ def veritas(models: list[str], count: int, seconds: float) -> None:
             for record in records if task == "smallest" or pd.notna(records[0].get("axp_count")) else ():
                 row = rows[record["row"]]
                 try:
-                    slow, theirs = speed.timed(
-                        partial(over_veritas, baseline, row, order, task == "all", seconds), 0.01
-                    )
+                    slow, theirs = speed.timed(partial(over_veritas, baseline, row, order, task == "all", seconds))
                 except (OutOfTime, suffice.Undecided):
                     continue
-                fast, ours = speed.timed(partial(over_ours, explainer, row, task == "all"), 0.01)
+                fast, ours = speed.timed(partial(over_ours, explainer, row, task == "all"))
                 if ours != theirs:
                     sys.exit(f"{name} row {record['row']}, {task}: we find {ours}, and over Veritas {theirs}.")
                 times.append((fast, slow))

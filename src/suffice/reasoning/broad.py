@@ -31,8 +31,9 @@ _FREE = 6  # conditions that have no price
 _ROUNDS = 4  # a search starts again, and tries for small gains, while it has done little work:
 _WORK, _LIGHT, _HEAVY = 7, 1_400, 6_000  # these steps times the square of the features, kept between these
 _QUERY = 10  # the steps that a query counts for beyond the oracle's own, which are twice that where it counts none
-_PROOF, _PATIENCE, _UNLIMITED = 10_000, 1.5, 1 << 50  # steps for a first proof, and how each later one gets more
+_PROOF, _PATIENCE, _UNLIMITED = 20_000, 3, 1 << 50  # steps for a first proof, and how each later one gets more
 _MARGIN = 0.2  # and the share of the row's remaining lead by which near misses then count
+_KEPT = 0.75  # as far as the box keeps this share of its rows
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
 _REGROWTH, _TOIL = 80, 13_000  # queries for giving back, and steps in all, or else half as many again as came before
 _GAIN = 0.003  # the share of all the rows that a query for that must promise,
@@ -146,7 +147,7 @@ class _Broadening:
             self._guessed = True  # whatever follows, this box has no proof
             if point is None:
                 margin -= _MARGIN * (pool.lead(self._question.point) + margin)
-                steps = int(steps * _PATIENCE)
+                steps *= _PATIENCE
             with pool.within(margin if point is None else 0.0):
                 if point == () or not self._descend(box, 0, point):
                     return False
@@ -204,6 +205,7 @@ class _Broadening:
         False if not even the row's own values are clear of the rounding.
         """
         levels, rows, start = self._levels, Remainder(self._levels, box, self._rows), self._queries
+        least = _KEPT * rows.size
         while point is not None or (point := self._find(levels.spans(box), steps)) is not None:
             weights = costs(levels, box, rows)
             place = self._pool.learn(point, weights) if point else range(len(box))
@@ -212,8 +214,10 @@ class _Broadening:
             options = sorted(
                 (level for level in place if levels.cuttable[level] and box[level]), key=weights.__getitem__
             )
+            if self._pool.margin and (not options or rows.size - rows.counts[options[0]] < least):
+                return True
             if not options:
-                return bool(self._pool.margin)
+                return False
             for level in options[: 1 + (self._queries - start) // _STRIDE]:
                 levels.cut(box, level)
                 rows.follow(level)
