@@ -7,11 +7,12 @@ import json
 import re
 import zlib
 
+from support import full_lines
+
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">{{ 7*7 }}$\\frac$"
 
 
-def read(path):
-    return list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
+read = full_lines
 
 
 def write(path, records):

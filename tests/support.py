@@ -1,7 +1,9 @@
 """Small helpers that many tests share."""
 
+import base64
 import itertools
 import json
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -66,3 +68,16 @@ def applicants(count=400, seed=0):
 
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def full_lines(path):
+    """The rows of a results file, unpacked as the docs say and with no code of the package."""
+    records, dictionary = json_lines(path.read_text(encoding="utf-8")), b""
+    for record in records:
+        if "packed" in record:
+            text = zlib.decompressobj(zdict=dictionary).decompress(base64.b64decode(record.pop("packed")))
+            dictionary = (dictionary + text)[:32768]
+            record |= json.loads(text)
+            for name, changes in record.get("witnesses", {}).items():
+                record["witnesses"][name] = record["values"] | changes
+    return records

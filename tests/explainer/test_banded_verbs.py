@@ -11,6 +11,7 @@ import pytest
 import xgboost
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeRegressor
+from support import full_lines
 
 import suffice
 
@@ -76,7 +77,7 @@ def test_verify_refutes_a_rule_that_crosses_either_cut(text, stray, tmp_path):
     explainer = suffice.Explainer(model, ["x is integer"], missing=False, bands=[2, 3])
     explainer.why_to_file(frame[2:3], path := tmp_path / "results.jsonl", n_jobs=1)
     assert suffice.verify(model, path, n_jobs=1)
-    record = json.loads(path.read_text())
+    [record] = full_lines(path)
     [condition] = record["conditions"]
     condition["text"] = text
     record["rule"] = f"{condition['text']} -> 1"

@@ -12,7 +12,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from support import applicants, json_lines
+from support import applicants, full_lines
 
 import suffice
 
@@ -70,7 +70,7 @@ def test_verify_rejects_what_holds_only_within_the_data(women, tmp_path):
     assert suffice.verify(model, tmp_path / "r.jsonl").holds
 
     def forged(name, **fields):
-        [record] = json_lines((tmp_path / "r.jsonl").read_text())
+        [record] = full_lines(tmp_path / "r.jsonl")
         (tmp_path / name).write_text(json.dumps(record | fields) + "\n")
         return str(suffice.verify(model, tmp_path / name))
 
@@ -78,7 +78,7 @@ def test_verify_rejects_what_holds_only_within_the_data(women, tmp_path):
     bare = f"{' and '.join(map(str, reason.conditions))} -> {reason.prediction}"
     assert "does not suffice" in forged("bare.jsonl", rule=bare, rule_bounds=[])
     impossible = explainer.why_to_file(flips[:1], tmp_path / "i.jsonl", why_not=True, fixed=list(flips))
-    [record] = json_lines((tmp_path / "i.jsonl").read_text())
+    [record] = full_lines(tmp_path / "i.jsonl")
     assert impossible.complete and "called impossible, but" in forged("false.jsonl", why_not=record["why_not"])
 
 
@@ -158,7 +158,7 @@ def test_verify_does_not_believe_bounds_that_hug_the_row(women, tmp_path):
     explainer.why_to_file(flips[:1], tmp_path / "r.jsonl", fixed=["debt"], why_not=True)
     assert "may not change debt" in suffice.verify(model, tmp_path / "r.jsonl").subject
     explainer.why_to_file(flips[:1], tmp_path / "plain.jsonl")
-    [record] = json_lines((tmp_path / "plain.jsonl").read_text())
+    [record] = full_lines(tmp_path / "plain.jsonl")
     ranges = ", ".join(f"{value} <= {name} <= {value}" for name, value in record["values"].items())
     record |= {
         "features": [],

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
-from support import json_lines
+from support import full_lines
 
 import suffice
 from suffice.oracles.networks import NetworkReading
@@ -37,7 +37,7 @@ def clock(monkeypatch):
 def test_a_rows_limit_covers_its_witnesses_its_change_and_its_verdict(wide, clock, tmp_path):
     explainer, frame = wide
     explainer.why_to_file(frame[:1], tmp_path / "r.jsonl", time_limit=1, why_not=True, protected=["c0"])
-    [record] = json_lines((tmp_path / "r.jsonl").read_text())
+    [record] = full_lines(tmp_path / "r.jsonl")
     assert clock[0] < 1.5 and not record["why_not"]["complete"]
 
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
-from support import applicants, json_lines
+from support import applicants, full_lines, json_lines
 
 import suffice
 
@@ -66,7 +66,7 @@ def test_a_missing_code_is_stated_recorded_and_verified(cli, tmp_path):
     model.save_model(path := tmp_path / "m.json")
     frame[:20].to_csv(tmp_path / "rows.csv", index=False)
     cli("why", path, tmp_path / "rows.csv", "--missing-value", -999, "--out", tmp_path / "r.jsonl")
-    records = json_lines((tmp_path / "r.jsonl").read_text())
+    records = full_lines(tmp_path / "r.jsonl")
     assert [record["prediction"] for record in records] == model.predict(frame[:20]).tolist()
     suffice.Explainer(model).why_to_file(frame[:3], tmp_path / "memory.jsonl")
     for name in ("r.jsonl", "memory.jsonl"):
@@ -94,7 +94,7 @@ def test_a_booster_that_stopped_early_is_read_as_the_user_says(rounds, cli, tmp_
     shares = booster.inplace_predict(
         frame[:30], iteration_range=(0, booster.best_iteration + 1 if rounds == "best" else 0)
     )
-    assert [record["prediction"] for record in json_lines((tmp_path / "r.jsonl").read_text())] == list(shares > 0.5)
+    assert [record["prediction"] for record in full_lines(tmp_path / "r.jsonl")] == list(shares > 0.5)
     assert cli("verify", tmp_path / "m.json", tmp_path / "r.jsonl", "--sample=2")[0] == 0
 
 

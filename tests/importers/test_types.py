@@ -1,6 +1,5 @@
 """The same values can get another class from a library when they come in another type."""
 
-import json
 import warnings
 
 import joblib
@@ -17,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+from support import full_lines
 
 import suffice
 
@@ -214,7 +214,7 @@ def test_parquet_is_read_in_its_own_floats(dtype, cli, tmp_path):
     for number, data in enumerate([[], ["--data", rows], ["--data", tmp_path / "data.csv"]]):
         out = tmp_path / f"{number}.jsonl"
         assert cli("why", saved, rows, *data, "--allow-pickle", "--no-widen", "--jobs=1", "--out", out)[0] == 0
-        records = [json.loads(line) for line in out.read_text().splitlines()]
+        records = full_lines(out)
         assert [record["prediction"] for record in records] == list(model.predict(frame))
         assert dtype in records[0]["space"]
         assert cli("verify", saved, out, "--rows", rows, "--allow-pickle", "--sample=5", "--jobs=1")[0] == 0

@@ -22,6 +22,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xgboost
+from support import full_lines, json_lines
 from typer.main import get_command
 
 import suffice
@@ -273,7 +274,7 @@ def test_a_file_cut_anywhere_resumes_to_the_same_bytes(simple, tmp_path):
         ("rows.csv", ",id", ",code", "the other columns have changed"),
         ("out.jsonl", '"kind": "pcpi", "smallest"', '"kind": "axp", "smallest"', "the options have changed"),
         ("out.jsonl", '{"row": 2,', '{"row": 1,', "out of turn"),
-        ("out.jsonl", '"version": 1', '"version": 2', "format version 2"),
+        ("out.jsonl", '"version": 2', '"version": 3', "format version 3"),
     ],
 )
 def test_a_run_does_not_resume_once_something_has_changed(folder, cli, name, old, new, message):
@@ -313,9 +314,9 @@ def test_the_results_file_states_its_run(cli, loans, loan_files, tmp_path):
     model, out = loan_files / "model.json", tmp_path / "r.jsonl"
     options = "--constraints", loan_files / "loans.constraints", "--threshold=0.7", "--out", out
     assert cli("why", model, tmp_path / "rows.csv", *options)[0] == 0
-    first, second = map(json.loads, out.read_text().splitlines())
+    first, second = full_lines(out)
     run = first["run"]
-    assert (run["format"], run["version"], run["threshold"]) == ("suffice-results", 1, 0.7)
+    assert (run["format"], run["version"], run["threshold"]) == ("suffice-results", 2, 0.7)
     assert run["model"]["sha256"] == hashlib.sha256(model.read_bytes()).hexdigest()
     assert run["constraints"] == list(loans.constraints) and run["space"] == first["space"]
     assert second["extra"] == {"id": "008"} and list(second["witnesses"]) == second["features"]
@@ -335,11 +336,12 @@ def test_a_rows_result_does_not_depend_on_the_other_rows_of_its_file(cli, loans,
         assert result([number]) == result([number, *range(300)])
 
 
-def test_results_saved_from_python_equal_those_streamed(simple, tmp_path):
+def test_results_saved_from_python_equal_those_streamed(simple, tmp_path, cli):
     frame = table(8)
     simple.why_many(frame, 1).save(tmp_path / "saved.jsonl")
     simple.why_to_file(frame, tmp_path / "streamed.jsonl", 1)
-    assert (tmp_path / "saved.jsonl").read_bytes() == (tmp_path / "streamed.jsonl").read_bytes()
+    assert cli("export", tmp_path / "streamed.jsonl", tmp_path / "full.jsonl")[0] == 0
+    assert full_lines(tmp_path / "saved.jsonl") == json_lines((tmp_path / "full.jsonl").read_text())
 
 
 def test_flat_tables_agree_with_the_frame(simple, tmp_path):

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
-from support import applicants, json_lines
+from support import applicants, full_lines, json_lines
 from xgboost import XGBClassifier
 
 from suffice.tables.numerals import read_number
@@ -103,7 +103,7 @@ def test_parquet_keeps_null_empty_text_and_na_apart(cli, tmp_path):
     )
     frame[:5].assign(id=pd.array([2**60 + 1, None, 3, 4, 5], "Int64")).to_parquet(rows := tmp_path / "rows.parquet")
     cli("why", model, rows, "--allow-pickle", "--out", tmp_path / "r.jsonl")
-    records = json_lines((tmp_path / "r.jsonl").read_text())
+    records = full_lines(tmp_path / "r.jsonl")
     assert [record["prediction"] for record in records] == [0, 1, 2, 3, 4]
     assert [record["extra"]["id"] for record in records[:2]] == [str(2**60 + 1), ""]
     assert cli("verify", model, tmp_path / "r.jsonl", "--rows", rows, "--allow-pickle")[0] == 0

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 from stored import BUILT, FOLDER
-from support import applicants, json_lines
+from support import applicants, full_lines, json_lines
 from xgboost import XGBClassifier
 
 import suffice
@@ -167,7 +167,7 @@ def test_a_reason_that_rests_on_a_constraint(constraints, method, tmp_path, caps
     frame = pd.DataFrame([(a, b) for a in (0, 9) for b in (0, 9)], columns=["a", "b"])
     model = DecisionTreeClassifier().fit(frame, frame.b > 5)
     suffice.Explainer(model, constraints, missing=False).why_to_file(frame[3:], path := tmp_path / "r.jsonl", 1)
-    [record] = json_lines(path.read_text())
+    [record] = full_lines(path)
     condition = {"feature": "a", "text": "a >= 8", "missing": False, "low": 8, "high": "inf"}
     record |= {"features": ["a"], "conditions": [condition], "rule": "a >= 8 -> True", "support": 1, "coverage": 0.25}
     record["witnesses"] = {"a": {"a": 0, "b": 0}}

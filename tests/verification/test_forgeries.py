@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import applicants, json_lines
+from support import applicants, full_lines
 from xgboost import XGBClassifier
 
 import suffice
@@ -46,7 +46,7 @@ def padded(record, _):
 )
 def test_forgeries_are_rejected(forge, fault, run, tmp_path):
     model, folder = run
-    records, fixed = (json_lines((folder / name).read_text()) for name in ("r.jsonl", "fixed.jsonl"))
+    records, fixed = (full_lines(folder / name) for name in ("r.jsonl", "fixed.jsonl"))
     records[1] = forge(records[1], fixed[1])
     (tmp_path / "f.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     found = suffice.verify(model, tmp_path / "f.jsonl")

@@ -20,15 +20,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from support import full_lines as read
 from support import shared
 from worlds import FAMILIES, MORE_FAMILIES, make_world
 
 import suffice
 from suffice import verify
-
-
-def read(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def write(path, records):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import full_lines
 
 import suffice
 
@@ -13,7 +14,7 @@ def line(loans, tmp_path_factory):
     explainer = suffice.Explainer(loans.model, loans.constraints, loans.data, labels=loans.labels)
     explainer.why_to_file(loans.data[34:35], path, 1)
     assert suffice.verify(loans.model, path, n_jobs=1)
-    return path.read_text()
+    return json.dumps(*full_lines(path))
 
 
 def say(feature, text):

@@ -99,7 +99,7 @@ class Results(Sequence[Reason | Refusal]):
         return frame if self._index is None else frame.set_axis(self._index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a new .jsonl file with all the evidence, or a flat .csv, .tsv or .parquet table."""
+        """Writes a new .jsonl file with all the evidence in full lines, or a flat .csv, .tsv or .parquet table."""
         asked = dataclasses.replace(self._asked, witnesses=not exports.is_table(Path(path)))
         rows = (self._load(number)[0] for number in range(len(self)))
         digest = digests.of_rows([*entry.values, *entry.extra.values()] for entry in rows)

@@ -117,7 +117,7 @@ def describe(
         seen = None
     return {
         "format": files.FORMAT,
-        "version": files.VERSION,
+        "version": files.FULL,
         "suffice": import_module("suffice").__version__,
         "model": {"title": problem.model.title, "sha256": model, "fingerprint": digests.of_model(problem.model)},
         "classes": [to_json(label) for label in problem.labels],

@@ -79,7 +79,7 @@ def _blank(run: Record) -> Record:
 
 
 def write(run: Record, records: Iterable[Record], path: Path) -> None:
-    """Writes results in the format that the name asks for."""
+    """Writes results in the format that the name asks for. JSON lines are full, and not packed."""
     table = is_table(path)
     with outputs.created(path) as file:
         if not table:

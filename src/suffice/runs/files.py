@@ -6,17 +6,18 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from suffice.errors import SufficeError, counted
 from suffice.outputs import file_errors, require_new
 from suffice.runs import legacy
+from suffice.runs.packing import MAX_RECORD, Packer
 from suffice.runs.records import Record, finished
 
-FORMAT, VERSION = "suffice-results", 1
-MAX_RECORD = 64_000_000  # bytes
-
+FORMAT = "suffice-results"
+FULL, PACKED = 1, 2  # its versions. A run writes the second, and all else sees only the first
 
 _OPENING = b'{"row": '
 _CHANGES = {
@@ -87,29 +88,28 @@ def counting(run: Record, records: Iterable[Record], summary: Summary) -> Iterat
 
 
 def read(path: Path) -> tuple[Record, Iterator[Record]]:
-    """A file's description of its run, and its rows."""
+    """A file's description of its run, and its rows, as a file of full lines would give them."""
 
-    def records() -> Iterator[Record]:
+    def lines() -> Iterator[Record]:
         with file_errors("read", path), path.open("rb") as file:
             for number, line in enumerate(_lines(file), 1):
                 if line.strip():
-                    record = _decode(line, number, path)
-                    with damage(path):
-                        legacy.upgrade(record)
-                    yield record
+                    yield _decode(line, number, path)
 
-    rest = records()
+    rest = lines()
     first = next(rest, {})
-    run = _run(first, path)
+    run = first["run"] = _run(first, path) | {"version": FULL}
 
-    def every() -> Iterator[Record]:
-        yield first
-        for record in rest:
-            if "run" in record:
-                raise SufficeError(f"{path} holds a second run, from its row {record['row']}. Give each its own file.")
+    def records() -> Iterator[Record]:
+        packer = Packer()
+        for line in chain([first], rest):
+            if "run" in line and line is not first:
+                raise SufficeError(f"{path} holds a second run, from its row {line['row']}. Give each its own file.")
+            with damage(path):
+                legacy.upgrade(record := packer.unpack(line))
             yield record
 
-    return run, every()
+    return run, records()
 
 
 def _lines(file: IO[bytes]) -> Iterator[bytes]:
@@ -135,8 +135,8 @@ def _run(first: Record, path: Path) -> Record:
     run = first.get("run")
     if not isinstance(run, dict) or run.get("format") != FORMAT:
         raise SufficeError(f"{path} is not a results file: its first line does not describe a run.")
-    if run.get("version") != VERSION:
-        raise SufficeError(f"{path} has format version {run.get('version')}, but this release reads {VERSION}.")
+    if (version := run.get("version")) not in (FULL, PACKED):
+        raise SufficeError(f"{path} has format version {version}, but this release reads {FULL} and {PACKED}.")
     return run
 
 
@@ -151,11 +151,15 @@ def damage(path: Path) -> Iterator[None]:
 
 
 class Journal:
-    """A results file that grows a row at a time, so that a killed run loses only the rows in hand."""
+    """A results file that grows a row at a time, so that a killed run loses only the rows in hand.
+
+    Its lines are packed, unless it takes up a file of full ones.
+    """
 
     def __init__(self, path: Path, run: Record, resume: bool) -> None:
         self.path, self.summary = path, Summary()
-        self._run = json.loads(encode(run))
+        self._run = json.loads(encode(run)) | {"version": PACKED}
+        self._packer = Packer()
         self._file: IO[bytes] | None = None
         if not (resume and path.is_file()):
             require_new(path, ", or resume the run")
@@ -172,8 +176,9 @@ class Journal:
         try:
             for record in records:
                 file = self._file or self._open("xb")  # not before, so that a run that cannot start leaves nothing
+                line = self._packer.pack(record) if self._run["version"] == PACKED else record
                 with file_errors("write", self.path):
-                    file.write(encode(record if self.summary.rows else record | {"run": self._run}))
+                    file.write(encode(line if self.summary.rows else line | {"run": self._run}))
                     file.flush()
                 self.summary.count(record)
         finally:
@@ -208,10 +213,11 @@ class Journal:
                 for key, subject in _CHANGES.items():
                     if earlier.get(key) != self._run.get(key):
                         raise SufficeError(f"Cannot resume {self.path}: {subject} changed since it was begun.")
+                self._run["version"] = earlier["version"]
             if record["row"] != self._run["rows"]["first"] + number - 1 or number > self._run["rows"]["count"]:
                 raise SufficeError(f"Cannot resume {self.path}: line {number} holds row {record['row']}, out of turn.")
             if not torn:
-                self.summary.count(record)
+                self.summary.count(self._packer.unpack(record))
                 end += len(line)
         file.truncate(file.seek(end))
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from suffice.errors import SufficeError
 from suffice.outputs import created, file_errors
 from suffice.runs import digests, files
+from suffice.runs.packing import MAX_RECORD
 from suffice.runs.records import Record
 
 FORMAT, VERSION = "suffice-verdict", 1
@@ -37,7 +38,7 @@ def read_verdict(path: str | os.PathLike[str], results: str | os.PathLike[str]) 
     """The verdict saved at `path`. It is refused unless it is of exactly this results file."""
     path, results = Path(path), files.path_of(results)
     with file_errors("read", path), path.open("rb") as file:
-        text = file.read(files.MAX_RECORD)
+        text = file.read(MAX_RECORD)
     try:
         saved = json.loads(text)
     except (ValueError, RecursionError):

@@ -127,9 +127,9 @@ def _in_words(tool: records.Tool, entry: Entry) -> Record:
 
 def export(
     results: Annotated[Path, Argument(metavar="RESULTS", help="A results file, in JSON Lines.")],
-    out: Annotated[Path, Argument(metavar="OUT", help="A new .csv, .tsv or .parquet file.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A new .csv, .tsv, .parquet or .jsonl file.")],
 ) -> None:
-    """Turn a results file into a flat table. Exits with 1 if its run is not finished."""
+    """Turn a results file into a flat table or full JSON lines. Exits with 1 if its run is not finished."""
     summary = Summary()
     with files.damage(results):
         run, rows = files.read(results)
