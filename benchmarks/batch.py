@@ -1,8 +1,9 @@
-"""Whole tables through the command line: a second core, ten times the rows, and all of Adult.
+"""Whole tables through the command line: a second core, ten times the rows, all of Adult, and the cost of evidence.
 
-    python -m benchmarks.batch [cores] [growth] [adult] [--rows N] [--keep FOLDER]
+    python -m benchmarks.batch [cores] [growth] [adult] [evidence] [--rows N] [--keep FOLDER]
 
 Times are wall times of whole commands, start-up included, so the machine must be otherwise idle.
+Only `evidence` takes processor times, in Python.
 Memory is the peak resident size of the largest process. It needs Linux.
 """
 
@@ -13,13 +14,18 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 import xgboost
 
+import suffice
 from benchmarks import data
+from benchmarks.broad import fitted
 from suffice import loans
 
 
@@ -102,11 +108,32 @@ def adult(rows: int | None) -> None:
     print(f"\nAdult: refused rows {refused}; {sizes}.\n")
 
 
+def evidence(rows: int | None) -> None:
+    """A run to a file against `why` alone, on the same held-out rows. Each has a new explainer, loaded beforehand."""
+    print(
+        "| Case | Kind | `why`, ms a row | To a file | Ratio (target: 1.5) | Bytes a row |\n|---|---|--:|--:|--:|--:|"
+    )
+    for case, kind in product(("adult:xgboost", "german:xgboost3", "german:logistic"), ("broad", "pcpi")):
+        model, train, test = fitted(case, 19)
+        constraints = data.path("tables/adult.constraints") if case.startswith("adult") else None
+        alone, whole = (suffice.Explainer(model, constraints, train) for _ in range(2))
+        frame, path = test[: rows or 200], Path(f"{case.replace(':', '-')}-{kind}.jsonl")
+        records, start = frame.to_dict("records"), time.process_time()
+        for row in records:
+            with suppress(suffice.RowError):
+                alone.why(row, kind)
+        middle = time.process_time()
+        whole.why_to_file(frame, path, 1, kind=kind)
+        first, second = (spent / len(frame) * 1e3 for spent in (middle - start, time.process_time() - middle))
+        size = path.stat().st_size / len(frame)
+        print(f"| {case} | {kind} | {first:.1f} | {second:.1f} | {second / first:.2f} | {size:,.0f} |", flush=True)
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (cores, growth, adult)}
+    parts = {part.__name__: part for part in (cores, growth, adult, evidence)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default, all")
-    parser.add_argument("--rows", type=int, help="in place of 3,000 (cores), 10,000 (growth) and all (adult)")
+    parser.add_argument("--rows", type=int, help="in place of 3,000 (cores), 10,000 (growth), all (adult), 200")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the files")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):

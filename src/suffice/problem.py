@@ -235,11 +235,20 @@ class Instance:
     def write(self, point: Point) -> dict[str, Any]:
         return self.problem.space.write(point, self.row)
 
+    @cached_property
+    def values(self) -> dict[str, Any]:
+        return self.write(self.row.point)
+
     def example(self, point: Point, values: Sequence[Any] | None = None, number: int | None = None) -> Example:
         """Another row as evidence. `values` are its own, if it is a row of the data."""
-        written = self.problem.space.write(point, self.row if values is None else Row(point, values))
+        space = self.problem.space
+        if values is None:
+            moved = zip(space.features, point, self.row.point, strict=True)
+            written = self.values | {feature.name: feature.decode(code) for feature, code, own in moved if code != own}
+        else:
+            written = space.write(point, Row(point, values))
         outcome = self.problem.labels[self.problem.reading.classify(point)]
-        return Example(written, outcome, differences(self.write(self.row.point), written), number)
+        return Example(written, outcome, differences(self.values, written), number)
 
     def conditions(self, oracle: Oracle, spans: Mapping[int, Span]) -> tuple[Condition, ...]:
         found = []

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any, TypeAlias
 
 from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Statement, exactly
@@ -83,8 +84,15 @@ def tester(formula: Formula, space: Space) -> Callable[[Point], bool]:
         return lambda point: not parts[0](point)
     if formula.word == "same":
         return lambda point: parts[0](point) == parts[1](point)
-    join = all if formula.word == "and" else any
-    return lambda point: join(part(point) for part in parts)
+    return partial(_settled, formula.word == "or", parts)
+
+
+def _settled(by: bool, parts: list[Callable[[Point], bool]], point: Point) -> bool:
+    """`any` if `by` is true, or else `all`, without the cost of a generator."""
+    for part in parts:
+        if part(point) == by:
+            return by
+    return not by
 
 
 def interval(factor: Fraction, constant: Fraction, sign: str) -> Interval:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -99,13 +99,27 @@ class Theory:
         return row
 
     def holds(self, point: Point) -> bool:
-        return all(test(point) for test in self._tests)
+        return not self._tests or all(test(point) for test in self._tests)
+
+    def still_holds(self, point: Point, moved: int) -> bool:
+        """`holds`, for a point that was feasible until one feature moved."""
+        return not (tests := self._tests_of[moved]) or all(test(point) for test in tests)
+
+    @cached_property
+    def _tests_of(self) -> list[list[Callable[[Point], bool]]]:
+        tests: list[list[Callable[[Point], bool]]] = [[] for _ in self.space.features]
+        for test, scope in zip(self._tests, self._scopes, strict=True):
+            for position in scope:
+                tests[position].append(test)
+        return tests
 
     def holds_as_stored(self, point: Point) -> bool:
         """Whether a point is feasible, also once its numbers are in the data's own width of float."""
+        if not self._tests:
+            return True
         pairs = zip(self.space.features, point, strict=True)
         narrow = (float(np.float32(v)) if isinstance(f, Number) and f.single and abs(v) < 3e38 else v for f, v in pairs)
-        return not self._tests or (self.holds(point) and self.holds(tuple(narrow)))
+        return self.holds(point) and ((stored := tuple(narrow)) == point or self.holds(stored))
 
     def hold(self, points: Floats) -> NDArray[np.bool_]:
         """Which of many points are feasible."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.auditing.counterexamples import example_in
-from suffice.auditing.regions import contains
+from suffice.auditing.witnesses import witness
 from suffice.constraints.theory import Theory
 from suffice.errors import Undecided
 from suffice.explainer.reaches import reach_of, score_of
@@ -17,7 +17,7 @@ from suffice.problem import Instance
 from suffice.reasoning import kinds
 from suffice.reasoning.beyond import opened, resting
 from suffice.reasoning.broad import Broad
-from suffice.reasoning.examples import example, fractions, natural, polish, refutes, storable
+from suffice.reasoning.examples import example, refutes, storable
 from suffice.reasoning.kinds import BROAD, KINDS, Kind
 from suffice.reasoning.minimal import Progress
 from suffice.reasoning.widening import widen
@@ -62,16 +62,12 @@ class ModelProver:
         if self._witnesses is None:
             question, found = self.instance.question(deadline), {}
             held = {position for position, span in enumerate(self.box) if span is not None}
-            contrasts = [(question.changed(point), point) for point in self.known]
             for position, name in zip(sorted(held), self.instance.names(sorted(held)), strict=True):
-                others = held - {position}
                 try:
                     if self.loose:
-                        point = self._loose_witness(question, [*self.box[:position], None, *self.box[position + 1 :]])
+                        point = witness(question, self.box, position, self.known)
                     else:
-                        point = example(
-                            question, others, next((p for own, p in contrasts if own.isdisjoint(others)), None)
-                        )
+                        point = self._keeping(question, held - {position}, position)
                 except Undecided as cause:
                     failure = Undecided(f"No witness for {name!r} could be built: {cause}.")
                     self._witnesses = None if deadline is None else failure
@@ -81,19 +77,15 @@ class ModelProver:
             self._witnesses = found
         return self._witnesses
 
-    def _loose_witness(self, question: Question, others: Box) -> Point | None:
-        """A known point serves if it is natural, as a new search in a wide box is slow."""
-        usual = [natural(question, position, 1) for position in range(len(others))]
-
-        def valid(point: Point) -> bool:
-            inside = contains(question.features, others, point) and contains(question.features, usual, point)
-            return inside and refutes(question, point)
-
-        for point in filter(valid, self.known):
-            short = polish(question, point)
-            if valid(short) and not fractions(question, short) and storable(question, short, valid) == short:
-                return short
-        return example_in(question, others)
+    def _keeping(self, question: Question, held: set[int], needed: int) -> Point:
+        """A known point stands in if time runs out."""
+        try:
+            return example(question, held, None, needed)
+        except Undecided:
+            for point in self.known:
+                if question.changed(point).isdisjoint(held):
+                    return storable(question, point, partial(refutes, question)) or point
+            raise
 
 
 def covered(theory: Theory, box: Box, frame: Any) -> NDArray[np.bool_]:

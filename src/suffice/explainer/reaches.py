@@ -6,6 +6,7 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.importers.estimators import Decided
 from suffice.models.model import Figure, Model
 from suffice.problem import Instance
 from suffice.results.reach import ASIDE, KNOWN, Reach, Score
@@ -32,7 +33,7 @@ def reach_of(instance: Instance, box: Box) -> Reach | None:
 
 def score_of(instance: Instance) -> Score | None:
     problem, figure = instance.problem, instance.problem.model.library.figure
-    found = figure and figure(problem.space.model_input(np.array([instance.row.point])))
+    found = figure and figure(Decided(problem.space.model_input(np.array([instance.row.point])), instance.label))
     if not found:
         return None
     if problem.model.bands is not None:

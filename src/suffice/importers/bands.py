@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
+from suffice.importers.estimators import Decided, decided
 from suffice.importers.options import NoRegressor, Options, Threshold
 from suffice.models.model import Bands, Figure, Library, Model
 from suffice.tables.table import Columns
@@ -64,9 +65,11 @@ def _as_given(sides: Sequence[Library], frame: Any) -> NDArray[np.intp] | None:
 
 def _figure(sides: Sequence[Library], columns: Columns) -> Figure | None:
     """The figure against the nearer cut of its band."""
-    band = int(_predict(sides, columns)[0])
-    found = [side.figure and side.figure(columns) for side in sides[max(band - 1, 0) : band + 1]]
+    columns, band = decided(partial(_predict, sides), columns)
+    ends = [(sides[cut].figure, label) for cut, label in ((band - 1, 1), (band, 0)) if 0 <= cut < len(sides)]
+    found = [figure and figure(Decided(columns, label)) for figure, label in ends]
     if not all(found):
         return None
-    near, *far = sorted(filter(None, found), key=lambda own: abs(own.value - own.cut))
+    figures: list[Figure] = list(filter(None, found))
+    near, *far = sorted(figures, key=lambda own: abs(own.value - own.cut))
     return near._replace(far=far[0].cut) if far else near

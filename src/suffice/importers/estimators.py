@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -33,11 +33,22 @@ class Prepared(NamedTuple):
     matrix: Any
 
 
+class Decided(NamedTuple):
+    """In place of one row's columns, where its class is known: that saves `figure` a call of the library."""
+
+    columns: Any
+    label: Any
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hides what a library says of odd values, which are ours and not the user's."""
     with _TURN, warnings.catch_warnings(action="ignore"):
         yield
+
+
+def decided(predict: Callable[[Columns], NDArray[np.intp]], columns: Columns) -> Decided:
+    return columns if isinstance(columns, Decided) else Decided(columns, int(predict(columns)[0]))
 
 
 def as_frame(names: Sequence[str] | None, columns: Columns, converters: Converters) -> Any:
@@ -141,6 +152,7 @@ class Estimator:
     converters: Converters = field(default_factory=dict)
     sparse: bool = False  # whether it is given a sparse matrix
     shown: Threshold | None = None  # one that the model's own `predict` applies
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for every call
 
     def matrix(self, columns: Columns) -> Any:
         rows = as_frame(self.names, columns, self.converters)
@@ -152,7 +164,7 @@ class Estimator:
 
     def call(self, verb: str, columns: Columns, **settings: Any) -> NDArray[Any]:
         with quietly():
-            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **settings))
+            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **self.settings, **settings))
 
     def predict(self, columns: Columns) -> NDArray[np.intp]:
         cut = self.cut
@@ -175,7 +187,8 @@ class Estimator:
 
     def figure(self, columns: Columns) -> Figure | None:
         """None if the library gives no number that accounts for its class."""
-        label, cut = int(self.predict(columns)[0]), self.cut or self.shown
+        columns, label = decided(self.predict, columns)
+        cut = self.cut or self.shown
         if cut is not None and cut.output:
             output = self.margins(columns, "predict")[0, 0]
             found = Figure(float(output), cut.value, 1, "output", single=output.dtype == np.float32)

@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError, counted, first_line
 from suffice.importers import xgboost_format as saved
-from suffice.importers.estimators import Estimator, as_category, is_stock
+from suffice.importers.estimators import Decided, Estimator, Prepared, as_category, decided, is_stock
 from suffice.importers.links import cut_on_sum
 from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
 from suffice.models.floats import last_at_most, last_below, single
 from suffice.models.limits import unsupported
-from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.model import Argmax, Cut, Figure, Input, Model
 from suffice.models.trees import Nodes, Trees, category_codes
 from suffice.space import Column
 from suffice.space.features import Floats, Style
-from suffice.tables.table import default_names
+from suffice.tables.table import Columns, default_names
 from suffice.tables.values import is_missing
 
 _STYLES: dict[str, Style] = {"int": "whole", "i": "flag"}
@@ -134,8 +134,18 @@ def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, optio
         converters=converters,
         absent="zero is missing" if options.sparse else "missing",
         missing_value=absent,
-        library=library.library(partial(library.margins, verb="predict", output_margin=True)),
+        library=replace(
+            library.library(partial(library.margins, verb="predict", output_margin=True)),
+            figure=partial(_figure, library, inputs),
+        ),
     )
+
+
+def _figure(library: Estimator, inputs: Sequence[Input], columns: Columns) -> Figure | None:
+    """From an array of the trees' own inputs, as XGBoost takes ten times as long over a frame of one row."""
+    columns, label = decided(library.predict, columns)
+    row = np.concatenate([own.encode(columns[own.column]) for own in inputs])[None]
+    return replace(library, settings={"validate_features": False}).figure(Decided(Prepared(row), label))
 
 
 def _base_margin(document: dict[str, Any]) -> list[float]:
@@ -272,19 +282,19 @@ class _XGBoostClassifier:
     classes_: Sequence[int]
     missing: float
 
-    def predict_proba(self, frame: Any) -> Any:
-        shares = self._run(frame, "value")
+    def predict_proba(self, frame: Any, **settings: bool) -> Any:
+        shares = self._run(frame, "value", **settings)
         return shares if shares.ndim == 2 else np.column_stack([1 - shares, shares])
 
-    def predict(self, frame: Any, output_margin: bool = False) -> Any:
-        output = self._run(frame, "margin" if output_margin else "value")
+    def predict(self, frame: Any, output_margin: bool = False, **settings: bool) -> Any:
+        output = self._run(frame, "margin" if output_margin else "value", **settings)
         if output_margin:
             return output
         if output.ndim == 2:
             return output[:, 1] > 0.5 if output.shape[1] == 2 else output.argmax(axis=1)
         return output > 0.5 if self.objective.startswith("binary") else output
 
-    def _run(self, frame: Any, kind: str) -> Any:
+    def _run(self, frame: Any, kind: str, **settings: bool) -> Any:
         return self.booster.inplace_predict(
-            frame, iteration_range=(0, self.rounds or 0), predict_type=kind, missing=self.missing
+            frame, iteration_range=(0, self.rounds or 0), predict_type=kind, missing=self.missing, **settings
         )

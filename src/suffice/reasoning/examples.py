@@ -18,10 +18,11 @@ _WHOLE_QUERIES = 16
 _STORABLE_TRIALS = 700
 
 
-def example(question: Question, held: Collection[int], known: Point | None) -> Point:
+def example(question: Question, held: Collection[int], known: Point | None, needed: int | None = None) -> Point:
     """A feasible point of another class that keeps the row's values on `held`.
 
     Such a point must exist. `known` is one already found, which stands in if time runs out.
+    `needed` is a feature that every such point is known to change.
     """
     best = known
     try:
@@ -30,10 +31,14 @@ def example(question: Question, held: Collection[int], known: Point | None) -> P
             if (found := question.counterexample(box)) is not None:
                 break
         assert found is not None
-        best = found
-        for position in sorted(range(len(box)), key=question.oracle.reading.importance.__getitem__):
-            if position in question.changed(best):
-                best = _restore(question, box, best, position) or best
+        best, changed = found, question.changed(found)
+        for position in sorted(sorted(changed), key=question.oracle.reading.importance.__getitem__):
+            if position != needed and position in changed and len(changed) > 1:
+                fewer = list(question.kept)
+                for other in changed - {position}:
+                    fewer[other] = box[other]
+                if (found := question.counterexample(fewer)) is not None:
+                    best, changed = found, question.changed(found)
         best = polish(question, best)
         best = _made_whole(question, box, best)
     except Undecided:
@@ -104,29 +109,23 @@ def natural(question: Question, position: int, tier: int) -> Span:
     return Interval(-math.inf, math.inf, kept.missing)
 
 
-def _restore(question: Question, box: Box, point: Point, position: int) -> Point | None:
-    """A counterexample in the box that changes less than `point` does, and leaves `position` alone."""
-    changed = question.changed(point) - {position}
-    return question.counterexample([span if f in changed else question.kept[f] for f, span in enumerate(box)])
-
-
-def polish(question: Question, point: Point, classes: Collection[int] | None = None) -> Point:
-    """Moves a point's numbers toward the row's and rounds them, while it stays feasible and in `classes`."""
-    wanted = question.rivals if classes is None else classes
-    values = list(point)
+def polish(question: Question, point: Point, box: Box | None = None) -> Point:
+    """Moves a counterexample's numbers toward the row's and rounds them, while it stays one, and stays in `box`."""
+    values, theory, classify = list(point), question.theory, question.oracle.reading.classify
 
     def accept(position: int, value: float) -> bool:
         question.check_clock()
-        feature = question.features[position]
+        feature, span = question.features[position], box and box[position]
         trial = (*values[:position], value, *values[position + 1 :])
-        fits = feature.holds(feature.everything, value) and question.theory.holds(trial)  # type: ignore[arg-type]
-        if fits and question.oracle.reading.classify(trial) in wanted:
+        fits = feature.holds(feature.everything, value) and (not span or feature.holds(span, value))  # type: ignore[arg-type]
+        same = value == values[position]
+        if same or (fits and theory.still_holds(trial, position) and classify(trial) in question.rivals):
             values[position] = value
             return True
         return False
 
     for position, (feature, own) in enumerate(zip(question.features, question.point, strict=True)):
-        if not isinstance(feature, Number) or values[position] == own or math.isnan(values[position]):
+        if values[position] == own or not isinstance(feature, Number) or math.isnan(values[position]):
             continue
         if accept(position, own):
             continue
@@ -144,12 +143,8 @@ def polish(question: Question, point: Point, classes: Collection[int] | None = N
         if math.isfinite(value):
             outward = value > target
             whole = [float(math.ceil(value) if up else math.floor(value)) for up in (outward, not outward)]
-            nearby = (
-                rounded
-                for pair in zip(roundings(value, outward), roundings(value, not outward), strict=True)
-                for rounded in pair
-            )
-            any(accept(position, feature.steady(rounded)) for rounded in (*whole * feature.whole, *nearby))
+            nearby = chain.from_iterable(zip(roundings(value, outward), roundings(value, not outward), strict=True))
+            any(accept(position, feature.steady(rounded)) for rounded in chain(whole * feature.whole, nearby))
     return tuple(values)
 
 

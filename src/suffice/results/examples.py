@@ -31,7 +31,8 @@ def values_of(example: Example | None) -> dict[str, Any] | None:
 
 def differences(own: Mapping[str, Any], other: Mapping[str, Any]) -> str:
     """How another row differs from this one, in words."""
-    pairs = ((name, show_value(value), show_value(own[name])) for name, value in other.items())
+    moved = ((name, value) for name, value in other.items() if type(value) is not type(own[name]) or value != own[name])
+    pairs = ((name, show_value(value), show_value(own[name])) for name, value in moved)
     return ", ".join(f"{quote_name(name)} = {new} (was {old})" for name, new, old in pairs if new != old)
 
 

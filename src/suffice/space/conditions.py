@@ -13,6 +13,7 @@ from suffice.tables.values import is_missing, to_json
 
 KEYWORDS = frozenset({"and", "or", "not", "in", "is", "missing", "integer", "true", "false", "True", "False"})
 
+_quoted = json.JSONEncoder(ensure_ascii=False).encode
 _WIDE = Context(prec=800)  # enough to hold any float to any of its decimal places
 
 
@@ -58,7 +59,7 @@ def quote_value(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, int | float):
         return repr(value + 0).removesuffix(".0")
-    return json.dumps(str(value), ensure_ascii=False)
+    return _quoted(str(value))
 
 
 def show_value(value: Any) -> str:

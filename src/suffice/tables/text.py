@@ -160,7 +160,7 @@ class Types:
         if name not in self._needed:
             return None
         raise RowError(
-            f"Hint {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
+            f"Column {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
             "decimals. Save it with decimal points and commas between the cells, or as a workbook of real numbers."
         )
 

@@ -45,6 +45,8 @@ def parse_number(text: str) -> float | None:
 
 def to_json(value: Any) -> Any:
     """A value that strict JSON can hold: null for missing, and text for infinity and odd objects."""
+    if (kind := type(value)) is str or kind is int:
+        return value
     value = plain(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
