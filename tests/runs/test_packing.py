@@ -96,4 +96,4 @@ def test_a_damaged_line_is_refused(run, damage, loans, explainer, rows, tmp_path
 def test_a_witness_keeps_values_that_only_look_like_the_rows():
     row, witness = {"a": 1, "b": 0.0, "c": 1, "d": "x"}, {"a": 1.0, "b": -0.0, "c": True, "d": "x"}
     record = {"row": 0, "kind": "axp", "values": row, "witnesses": {"a": witness}}
-    assert spelt([packing.Packer().unpack(packing.Packer().pack(record))]) == spelt([record])
+    assert spelt([packing.LineCodec().unpack(packing.LineCodec().pack(record))]) == spelt([record])

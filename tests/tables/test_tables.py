@@ -162,7 +162,7 @@ def test_a_streamed_table_is_sampled_with_its_extremes(loans, loan_files, monkey
     monkeypatch.setattr(job, "_SAMPLE", 700)
     files = loan_files / "model.json", loan_files / "applications.csv", None, None, None, True, None
     opened = job.open_job(job.Source(*files))
-    sample = job._reference((table for table, _ in opened.batches), {"housing"})
+    sample = job._reference(map(opened.types.apply, opened.sheet.batches), {"housing"})
     assert len(sample) < 150 and opened.count == len(opened.rows) == 2000
     for name in ("income", "tenure", "debt_ratio"):
         column = sample.columns[name]

@@ -1,5 +1,6 @@
 """The `suffice` command. Each module of `commands` lists what it adds in `COMMANDS`."""
 
+import gc
 import importlib
 import io
 import os
@@ -39,7 +40,8 @@ def _start(
     """The options that come before a command. Their callbacks do the work."""
 
 
-def build() -> typer.Typer:
+def build(asked: Sequence[str] = ()) -> typer.Typer:
+    """With every command, unless the arguments begin with one, which saves building the others."""
     app = typer.Typer(
         help="Provably correct explanations of a classifier's decisions.",
         callback=_start,
@@ -51,7 +53,7 @@ def build() -> typer.Typer:
     found: dict[str, Callable[..., None]] = {}
     for module in pkgutil.iter_modules(commands.__path__):
         found |= importlib.import_module(f"{commands.__name__}.{module.name}").COMMANDS
-    for name in sorted(found, key=lambda name: (not name.startswith("why"), name)):
+    for name in sorted(found.keys() & asked[:1] or found, key=lambda name: (not name.startswith("why"), name)):
         app.command(name, cls=_Command)(options.spelt_out(found[name]))
     return app
 
@@ -61,8 +63,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            build()(args=arguments, prog_name="suffice")
+            build(sys.argv[1:] if arguments is None else arguments)(args=arguments, prog_name="suffice")
         finally:
+            if arguments is not None:  # the caller's process goes on
+                gc.unfreeze()
             sys.stdout.flush()
     except SufficeError as error:
         print(f"suffice: {error}", file=sys.stderr)

@@ -1,12 +1,14 @@
 """From the files on a command line to an explainer and its rows."""
 
+import gc
 import json
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,7 +26,6 @@ from suffice.importers.registry import load
 from suffice.models.model import Model
 from suffice.problem import Problem
 from suffice.results.refusal import Refusal
-from suffice.spool import Spool
 from suffice.tables.files import TABLE_SUFFIXES, Sheet, words
 from suffice.tables.table import NULLABLE, SINGLE, Table, joined
 from suffice.tables.text import Hint, Types, typed
@@ -38,7 +39,8 @@ _SAMPLE = 200_000  # cells of a streamed table that stand in for it as data
 @dataclass(frozen=True)
 class Job:
     explainer: Explainer
-    batches: Spool[tuple[Table, dict[str, list[str]]]]  # each with its other columns as they were typed
+    sheet: Sheet
+    types: Types
     starts: list[int]  # the number of each batch's first row, and then of all rows
     encoding: str
 
@@ -50,15 +52,15 @@ class Job:
     def count(self) -> int:
         return self.starts[-1]
 
-    @property
+    @cached_property
     def extra(self) -> list[str]:
         """The columns that are not features."""
-        return records.split_columns(self.problem.space, self.batches[0][0])[1]
+        return records.split_columns(self.problem.space, self.types.apply(self.sheet.batches[0]))[1]
 
     @cached_property
     def rows(self) -> Table:
         """The whole table, in memory."""
-        return joined([table for table, _ in self.batches])
+        return joined(list(map(self.types.apply, self.sheet.batches)))
 
     def numbers(self, row: int | None) -> range:
         """The rows that `--row` asks for."""
@@ -104,11 +106,12 @@ class Job:
         """Some rows, taken from the spool as they are needed."""
         for at, (start, stop) in enumerate(pairwise(self.starts)):
             if start < numbers.stop and numbers.start < stop:
-                table, carried = self.batches[at]
-                for place, entry in enumerate(records.entries(self.problem.space, table, start)):
-                    if entry.number in numbers:
-                        extra = {name: carried[name][place] for name in entry.extra}
-                        yield entry._replace(extra=extra, fault=table.faults.get(place))
+                table = self.types.apply(batch := self.sheet.batches[at])
+                headings = dict(zip(table.columns, batch.columns, strict=True))
+                carried = {name: words(batch, headings[name]) for name in self.extra}  # as they were typed
+                for entry in records.entries(self.problem.space, table, start, numbers):
+                    extra = {name: carried[name][entry.number - start] for name in entry.extra}
+                    yield entry._replace(extra=extra, fault=table.faults.get(entry.number - start))
 
 
 def open_job(source: Source) -> Job:
@@ -133,13 +136,14 @@ def open_job(source: Source) -> Job:
         columns, named = [replace(c, name=name) for c, name in zip(columns, reference.columns, strict=True)], True
     columns = columns if reference is None else [sized(hint, reference) for hint in columns]
     types, starts = Types(sheet.names, columns, named, mentioned), [0]
-    for batch in sheet.batches():
+    for batch in sheet.batches:
         types.learn(batch)
         starts.append(starts[-1] + len(batch))
     features = {*mentioned, *(column.name for column in columns)}
-    others = [name for name in sheet.names if not (named and types.names[name] in features)]
-    batches = Spool((types.apply(b), {types.names[name]: words(b, name) for name in others}) for b in sheet.batches())
-    own = _reference((_numeric(table, columns, named) for table, _ in batches), features)
+    # Beside data that has all its columns, a file of text has nothing to add but a fault in how it is written.
+    needless = reference is not None and not sheet.stated and set(types.names.values()) <= reference.columns.keys()
+    batches = islice(sheet.batches, 1 if needless else None)
+    own = _reference((_numeric(types.apply(batch), columns, named) for batch in batches), features)
     if reference is None:
         reference = replace(own, typical=False, faults={})
     elif model.named:  # a constraint may name a column that only the rows have
@@ -152,12 +156,12 @@ def open_job(source: Source) -> Job:
     reference = _in_forms(reference, stored)
     explainer = Explainer(model, lines, reference, source.threshold, source.missing, labels=split(source.labels))
     explainer.problem.space.check_forms(own)
-    return Job(explainer, batches, starts, source.encoding)
+    return Job(explainer, sheet, types, starts, source.encoding)
 
 
 def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None = None) -> tuple[Model, Table]:
     """The model, and the cells from which it was told its columns' types."""
-    stored = first = next(sheet.batches())
+    stored = first = sheet.batches[0]
     if not len(first):
         raise RowError(f"{source.rows} has a header but no rows.")
     if data is not None:  # the rows may show types, but only the data has every value
@@ -171,7 +175,19 @@ def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None 
         source.threshold, stored, source.allow_pickle,
         categorical=categorical, missing_value=source.missing_value, rounds=source.rounds, bands=_cuts(source.bands),
     )  # fmt: skip
-    return load(source.model, options), stored
+    with _lasting():
+        return load(source.model, options), stored
+
+
+@contextmanager
+def _lasting() -> Iterator[None]:
+    """A model's library makes many objects that last. Looking for garbage among them is a fifth of its import."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _cuts(text: str | None) -> list[float] | None:
@@ -220,7 +236,8 @@ def _reference(batches: Iterator[Table], features: set[str]) -> Table:
                         extremes[name, sign] = signed.max()
                         telling.add(int(signed.argmax()))
             else:
-                shown = {value: at for at, value in enumerate(column) if name in features and not is_missing(value)}
+                last = dict(zip(column.tolist(), range(len(column)), strict=True)) if name in features else {}
+                shown = {value: at for value, at in last.items() if not is_missing(value)}
             telling |= {at for value, at in shown.items() if (name, value) not in seen}
             seen |= {(name, value) for value in shown}
         if cells < _SAMPLE:

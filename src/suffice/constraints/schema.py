@@ -169,8 +169,15 @@ def _note(line: Line, uses: dict[str, _Uses], rule: bool) -> list[tuple[Line, li
 
 
 def _present(values: NDArray[Any] | None) -> Counter[Hashable]:
-    items = map(plain, () if values is None else values.tolist())
-    return Counter(item for item in items if isinstance(item, Hashable) and not is_missing(item))
+    cells, counts = [] if values is None else values.tolist(), Counter[Hashable]()
+    try:
+        given = Counter(cells)
+    except TypeError:
+        given = Counter(cell for cell in cells if isinstance(cell, Hashable))
+    for value, count in given.items():
+        if not is_missing(value):
+            counts[plain(value)] += count
+    return counts
 
 
 def _is_text(column: Column, use: _Uses, own: ColumnType | None) -> bool:

@@ -14,6 +14,7 @@ from suffice.constraints.clauses import Clause, Clausifier
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind, conjuncts, tester
 from suffice.constraints.syntax import Line, Member, names
+from suffice.constraints.vectors import meets
 from suffice.errors import ConstraintError, Infeasible, Undecided, Unrepresentable, counted, listing
 from suffice.solvers.sat import Sat
 from suffice.space import Choice, Interval, Number, Point, Row, Space, Span
@@ -124,11 +125,9 @@ class Theory:
     def hold(self, points: Floats) -> NDArray[np.bool_]:
         """Which of many points are feasible."""
         feasible = np.ones(len(points), dtype=bool)
-        for test, scope in zip(self._tests, self._scopes, strict=True):
-            # A line's answer depends on few columns, whose values repeat.
-            keys = np.ascontiguousarray(points[:, scope or [0]]).view(f"V{8 * max(len(scope), 1)}").ravel()
-            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-            feasible &= np.array([test(point) for point in points[first].tolist()], dtype=bool)[inverse]
+        columns = {position: points[:, position].copy() for position in set().union(*self._scopes)}
+        for formula in self.formulas:
+            feasible &= meets(formula, self.space, columns, len(points))
         return feasible
 
     def admit(self, row: Row) -> None:

@@ -33,7 +33,8 @@ def meets(formula: Formula, space: Space, columns: Mapping[int, Floats] | Floats
     if isinstance(formula, Within):
         return space.features[formula.feature].hold(formula.span, columns[formula.feature])
     if isinstance(formula, Whole):
-        return np.asarray(np.floor(columns[formula.feature]) == columns[formula.feature])
+        values = columns[formula.feature]
+        return np.asarray(np.isfinite(values) & (np.floor(values) == values))
     if isinstance(formula, Sum):
         return _within_bound(formula, space, np.column_stack([columns[position] for position, _ in formula.terms]))
     parts = np.array([meets(part, space, columns, count) for part in formula.parts], dtype=bool)

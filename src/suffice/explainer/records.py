@@ -89,10 +89,14 @@ def split_columns(space: Space, table: Table) -> tuple[list[str], list[str]]:
     return own, [name for name in table.columns if name not in own]
 
 
-def entries(space: Space, table: Table, start: int = 0) -> Iterator[Entry]:
+def entries(space: Space, table: Table, start: int = 0, numbers: range | None = None) -> Iterator[Entry]:
+    """The table's rows, numbered from `start`; or only those with some `numbers`."""
     own, extra = split_columns(space, table)
-    for first in range(0, len(table), _SLICE):
-        columns = [table.columns[name][first : first + _SLICE].tolist() for name in (*own, *extra)]
+    places = range(len(table))
+    if numbers is not None:
+        places = places[max(0, numbers.start - start) : numbers.stop - start]
+    for first in places[::_SLICE]:
+        columns = [table.columns[name][first : min(first + _SLICE, places.stop)].tolist() for name in (*own, *extra)]
         for number, cells in enumerate(zip(*columns, strict=True), start + first):
             carried = (None if is_missing(cell) else to_json(cell) for cell in cells[len(own) :])
             # The space takes a list for a row of an array, which some libraries read in another way.

@@ -78,7 +78,8 @@ def as_category(dtype: Any, values: NDArray[Any]) -> Any:
     """A pandas category, of this dtype or else of the values present."""
     import pandas as pd
 
-    return pd.Categorical(values.tolist(), dtype=dtype)
+    places, distinct = pd.factorize(values, use_na_sentinel=False)
+    return pd.Categorical(distinct.tolist(), dtype=dtype)[places]
 
 
 def names_of(estimator: Any) -> list[str] | None:

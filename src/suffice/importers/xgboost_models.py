@@ -24,7 +24,7 @@ from suffice.models.trees import Nodes, Trees, category_codes
 from suffice.space import Column
 from suffice.space.features import Floats, Style
 from suffice.tables.table import Columns, default_names
-from suffice.tables.values import is_missing
+from suffice.tables.values import each_once, is_missing
 
 _STYLES: dict[str, Style] = {"int": "whole", "i": "flag"}
 
@@ -251,7 +251,7 @@ def _categories(name: str, entry: dict[str, Any] | None, trusted: bool, options:
             )
         return offered
     if offered is None and data is not None and name in data.columns:
-        offered = tuple(sorted({str(value) for value in data.columns[name] if not is_missing(value)}))
+        offered = tuple(sorted({str(value) for value in each_once(data.columns[name]) if not is_missing(value)}))
     categories = saved.category_names(entry, offered or (), trusted)
     if categories is None:
         raise ModelError(

@@ -13,7 +13,7 @@ from typing import IO, Any
 from suffice.errors import SufficeError, counted
 from suffice.outputs import file_errors, require_new
 from suffice.runs import legacy
-from suffice.runs.packing import MAX_RECORD, Packer
+from suffice.runs.packing import MAX_RECORD, LineCodec
 from suffice.runs.records import Record, finished
 
 FORMAT = "suffice-results"
@@ -101,12 +101,12 @@ def read(path: Path) -> tuple[Record, Iterator[Record]]:
     run = first["run"] = _run(first, path) | {"version": FULL}
 
     def records() -> Iterator[Record]:
-        packer = Packer()
+        codec = LineCodec()
         for line in chain([first], rest):
             if "run" in line and line is not first:
                 raise SufficeError(f"{path} holds a second run, from its row {line['row']}. Give each its own file.")
             with damage(path):
-                legacy.upgrade(record := packer.unpack(line))
+                legacy.upgrade(record := codec.unpack(line))
             yield record
 
     return run, records()
@@ -159,7 +159,7 @@ class Journal:
     def __init__(self, path: Path, run: Record, resume: bool) -> None:
         self.path, self.summary = path, Summary()
         self._run = json.loads(encode(run)) | {"version": PACKED}
-        self._packer = Packer()
+        self._codec = LineCodec()
         self._file: IO[bytes] | None = None
         if not (resume and path.is_file()):
             require_new(path, ", or resume the run")
@@ -176,7 +176,7 @@ class Journal:
         try:
             for record in records:
                 file = self._file or self._open("xb")  # not before, so that a run that cannot start leaves nothing
-                line = self._packer.pack(record) if self._run["version"] == PACKED else record
+                line = self._codec.pack(record) if self._run["version"] == PACKED else record
                 with file_errors("write", self.path):
                     file.write(encode(line if self.summary.rows else line | {"run": self._run}))
                     file.flush()
@@ -217,7 +217,7 @@ class Journal:
             if record["row"] != self._run["rows"]["first"] + number - 1 or number > self._run["rows"]["count"]:
                 raise SufficeError(f"Cannot resume {self.path}: line {number} holds row {record['row']}, out of turn.")
             if not torn:
-                self.summary.count(self._packer.unpack(record))
+                self.summary.count(self._codec.unpack(record))
                 end += len(line)
         file.truncate(file.seek(end))
 

@@ -16,7 +16,7 @@ _BROAD_BULK = _BULK | {"rule"}  # which alone would be over half of the line
 _WINDOW = 32_768  # bytes, the most of a dictionary that zlib uses
 
 
-class Packer:
+class LineCodec:
     """Packs or unpacks the lines of one file, in order.
 
     The first packed texts are the dictionary for the later ones. So a line depends on the top of its file and on no

@@ -2,13 +2,15 @@
 
 import copy
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, counted, first_line, listing
 from suffice.spool import Spool
@@ -38,7 +40,8 @@ def words(table: Table, name: str) -> list[str]:
 class Sheet:
     """A file's header and rows. `book.xlsx#name` is one sheet of a workbook.
 
-    Its batches are `Text`, unless the file has `stated` the type of each column.
+    Its data rows are in at least one of `batches`, without the empty ones. Those are `Text`, unless the file has
+    `stated` the type of each column.
     """
 
     def __init__(self, path: Path, encoding: str = "utf-8") -> None:
@@ -47,23 +50,21 @@ class Sheet:
         chosen = tab and Path(book).suffix.lower() in _WORKBOOKS and not path.exists()
         self.path = path = path.with_name(book) if chosen else path
         self.stated = path.suffix.lower() in _PARQUET
-        with _errors(path, encoding), path.open("rb") if path.is_file() else io.BytesIO(path.read_bytes()) as file:
-            if self.stated:
-                self._tables = Spool(formats.parquet_batches(file, _BATCH))
-                self.names = list(self._tables[0].columns)
-                return
-            if path.suffix.lower() in _WORKBOOKS:
-                self._delimiter, lines = "", formats.workbook_lines(file, path, tab if chosen else "")
-            else:
-                self._delimiter, lines = formats.text_lines(file, path, encoding)
-            self._head = head = list(islice(lines, formats.HEAD))
-            if not head:
-                raise RowError(f"The table {path} is empty.")
-            size = max(1, _BATCH // max(map(len, head)))
-            self._rest = Spool(iter(lambda: list(islice(lines, size)), []))
+        self._tab, self._encoding = tab if chosen else "", encoding
+        with _errors(path, encoding):
+            self._piped = None if path.is_file() else path.read_bytes()
+        if self.stated:
+            with self._opened() as file:
+                self.batches: Spool[Table] = Spool(formats.parquet_batches(file, _BATCH))
+            self.names = list(self.batches[0].columns)
+            return
+        lines = self._lines()
+        self._head = head = list(islice(lines, formats.HEAD))
+        if not head:
+            raise RowError(f"The table {path} is empty.")
         at = layout.find_header(head)
         at += at + 1 < len(head) and layout.is_second_header(head[at], head[at + 1], head[at + 2 :])
-        self._take_header(at, at + 1)
+        self._take_header(at, at + 1, chain(head, lines))
 
     def headed_by(self, names: Iterable[str]) -> "Sheet":
         """This sheet or, if a line next to its header holds more of these names, the one under that line."""
@@ -74,36 +75,17 @@ class Sheet:
         if counts[best] <= max(counts[self._start - 1], len(self.names) // 2 - 1):
             return self
         other = copy.copy(self)
-        other._take_header(best, max(best + 1, self._start))
+        other._take_header(best, max(best + 1, self._start), self._lines())
         return other
-
-    def batches(self) -> Iterator[Table]:
-        """The data rows, in at least one batch. Empty rows are left out."""
-        if self.stated:
-            yield from self._tables
-            return
-        lines, size = self._rows(), max(1, _BATCH // len(self.names))
-        rows, totals = list(islice(lines, size)), 0
-        while True:
-            following = list(islice(lines, size))
-            totals += sum(map(layout.is_total, rows))
-            batch = self._batch(rows)
-            if rows and not following:
-                labelled = layout.is_total(rows[-1]) and totals == 1  # where others have that word, it is a category
-                if labelled or layout.is_sum(rows[-1], len(self._kept), self._rows()):
-                    batch.faults[len(rows) - 1] = "It looks like a row of totals. If it is one, delete it."
-            yield batch
-            if not (rows := following):
-                return
 
     def whole(self) -> Table:
         """All the rows. One that does not fit the header is an error."""
-        table = joined(list(self.batches()))
+        table = joined(list(self.batches))
         for number, fault in table.faults.items():
             raise RowError(f"Row {number} of {self.name}: {fault}")
         return table
 
-    def _take_header(self, at: int, start: int) -> None:
+    def _take_header(self, at: int, start: int, lines: Iterator[list[str]]) -> None:
         self._start, self._header = start, [cell.strip() for cell in self._head[at]]
         if layout.is_data(self._header, self._head[start:]):
             raise RowError(
@@ -113,21 +95,56 @@ class Sheet:
         used = {place for cells in self._head[at:] for place, cell in enumerate(cells) if cell.strip()}
         self._kept = [place for place in range(layout.reach(self._header)) if place in used]
         self.names = unique_names([self._header[place] or f"column {place + 1}" for place in self._kept])
+        self.batches = Spool(self._batches(islice(lines, start, None)))
 
-    def _rows(self) -> Iterator[list[str]]:
-        return chain(self._head[self._start :], chain.from_iterable(self._rest))
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        path, piped = self.path, self._piped
+        with _errors(path, self._encoding), path.open("rb") if piped is None else io.BytesIO(piped) as file:
+            yield file
+
+    def _lines(self) -> Iterator[list[str]]:
+        """From the top. Only another header, or a last row that may hold sums, takes a second reading."""
+        with self._opened() as file:
+            if self.path.suffix.lower() in _WORKBOOKS:
+                self._delimiter, lines = "", formats.workbook_lines(file, self.path, self._tab)
+            else:
+                self._delimiter, lines = formats.text_lines(file, self.path, self._encoding)
+            yield from lines
+
+    def _batches(self, lines: Iterator[list[str]]) -> Iterator[Table]:
+        size = max(1, _BATCH // len(self.names))
+        rows, totals = list(islice(lines, size)), 0
+        while True:
+            following = list(islice(lines, size))
+            totals += layout.count_totals(rows)
+            batch = self._batch(rows)
+            if rows and not following:
+                # Where others have that word, it is a category.
+                labelled = layout.count_totals(rows[-1:]) and totals == 1
+                if labelled or layout.is_sum(rows[-1], len(self._kept), islice(self._lines(), self._start, None)):
+                    batch.faults[len(rows) - 1] = "It looks like a row of totals. If it is one, delete it."
+            yield batch
+            if not (rows := following):
+                return
 
     def _batch(self, rows: list[list[str]]) -> Text:
         width, faults, rows = self._kept[-1] + 1, {}, rows.copy()
         for position, cells in enumerate(rows):
-            if len(cells) < width or layout.reach(cells) > width:
+            if len(cells) != width and (len(cells) < width or layout.reach(cells) > width):
                 faults[position] = f"It has {counted(len(cells), 'cell')}, but the header names {width}."
                 faults[position] += " Name every column, and quote a cell that holds a comma." * (len(cells) > width)
                 rows[position] = [""] * width
             elif cells[0].strip() == self._header[0] and [cell.strip() for cell in cells] == self._header:
                 faults[position], rows[position] = "It repeats the header.", [""] * width
-        columns = [np.array([cells[at] for cells in rows], dtype=object) for at in self._kept]
-        return Text(dict(zip(self.names, columns, strict=True)), True, {}, self._delimiter, faults=faults)
+        every = list(zip(*rows, strict=False)) or [()] * width
+        columns = {name: _shared(every[at]) for name, at in zip(self.names, self._kept, strict=True)}
+        return Text(columns, True, {}, self._delimiter, faults=faults)
+
+
+def _shared(cells: Sequence[str]) -> NDArray[Any]:
+    """A column in which equal cells are one object, which is stored once and hashed once."""
+    return np.fromiter(map(dict[str, str]().setdefault, cells, cells), object, len(cells))
 
 
 @contextmanager

@@ -51,8 +51,8 @@ def text_lines(file: IO[bytes], path: Path, encoding: str) -> tuple[str, Iterato
         widest = 0
         try:
             for cells in reader:  # in a table of one column, a quoted empty cell is a missing value
-                if "".join(cells).strip() or (cells == [""] and widest == 1):
-                    widest = max(widest, len(cells))
+                if (cells and cells[0].strip()) or "".join(cells).strip() or (cells == [""] and widest == 1):
+                    widest = len(cells) if len(cells) > widest else widest
                     yield cells
         except csv.Error as error:
             raise RowError(f"Cannot read {path} at line {reader.line_num}: {error}. Is a quote left open?") from error

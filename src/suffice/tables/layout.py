@@ -14,8 +14,10 @@ _CODE = re.compile(r"[A-Za-z]{0,3}[ _]?\d+|[A-Za-z]?")  # such as X1, which name
 _TERMS = 3  # the fewest numbers whose sum is unlikely to come next by chance
 
 
-def is_total(cells: Sequence[str]) -> bool:
-    return next(filter(str.strip, cells), "").strip().rstrip(":").casefold() in _TOTALS
+def count_totals(rows: Iterable[Sequence[str]]) -> int:
+    """How many rows begin with a word for a total."""
+    firsts = Counter([cells[0].strip() or next(filter(str.strip, cells), "").strip() for cells in rows])
+    return sum(count for word, count in firsts.items() if word.rstrip(":").casefold() in _TOTALS)
 
 
 def reach(cells: Sequence[str]) -> int:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import RowError, first_line
 from suffice.tables.types import ColumnType, column_type
+from suffice.tables.values import each_once
 
 # Forms: ways to hold the same values that scikit-learn's transformers tell apart: of numbers, and of missing text.
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
@@ -84,7 +85,7 @@ def is_sparse(frame: Any) -> bool:
 
 def forms_of(column: NDArray[Any]) -> frozenset[str]:
     if column.dtype == object:
-        return frozenset(filter(None, map(form_of, column.tolist())))
+        return frozenset(filter(None, map(form_of, each_once(column))))
     # Short whole numbers take the type of their neighbours.
     width = [SINGLE] if column.dtype == np.float32 else [DOUBLE] * (column.dtype.itemsize > 2)
     return frozenset([*width, FLAGS if column.dtype == bool else DIGITS])

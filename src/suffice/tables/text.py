@@ -1,6 +1,7 @@
 """Types each column of a file, from its cells and from what the model and the constraints know of it."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from suffice.tables.formats import Stored
 from suffice.tables.numerals import read_number, split_unit
 from suffice.tables.table import Table
 from suffice.tables.values import is_absent, is_single, spelling
+
+_is_plain = re.compile(r"-?[0-9]+\.[0-9]+").fullmatch
 
 
 @dataclass(frozen=True)
@@ -63,12 +66,13 @@ class Types:
         self._delimiter = table.delimiter
         for name, cells in table.columns.items():
             seen = self._seen[name]
-            for cell in () if self._categories(name) else dict.fromkeys(cells):
-                if is_absent(cell):
+            for cell in () if self._categories(name) else dict.fromkeys(cells.tolist()):
+                if cell.isdecimal() or isinstance(cell, Stored):
+                    if "" not in seen.units and cell.strip("0"):
+                        seen.units[""] = cell
                     continue
-                if isinstance(cell, Stored) or cell.isdecimal():
-                    if cell.strip("0"):
-                        seen.units.setdefault("", cell)
+                known = "" in seen.units and "." in seen.points and ("." in seen.doubtful or cell[-4:-3] != ".")
+                if (known and _is_plain(cell)) or is_absent(cell):
                     continue
                 readings = {point: number for point in ".," if (number := read_number(cell, point)) is not None}
                 if not readings:
@@ -104,8 +108,8 @@ class Types:
         column = self._columns[name]
         return self._seen[name].words and (column is None or column.kind == "any")
 
-    def _typed(self, name: str, cells: NDArray[Any]) -> NDArray[Any]:
-        column, categories = self._columns[name], self._categories(name)
+    def _typed(self, name: str, texts: NDArray[Any]) -> NDArray[Any]:
+        column, categories, cells = self._columns[name], self._categories(name), texts.tolist()
         values: dict[str, Any]
         if categories:
             spelt = {_composed(word): categories[word] for word in sorted(categories)} | categories
@@ -119,11 +123,11 @@ class Types:
                 short = {float(str(np.float32(str(one)))): one for one in column.categories if is_single(one)}
                 own = set(column.categories)
                 values = {cell: one if one in own else short.get(one, one) for cell, one in values.items()}
-        kinds = {type(value) for value in values.values()}
+        kinds = set(map(type, values.values()))
         fits = all(abs(value) < 2**53 for value in values.values() if type(value) is int)
         decimal = column is not None and column.fractions
         simple = fits and kinds <= {bool, int, float} and (decimal or kinds == {bool} or bool not in kinds)
-        return np.array([values[cell] for cell in cells], dtype=(float if decimal else None) if simple else object)
+        return np.array(list(map(values.get, cells)), dtype=(float if decimal else None) if simple else object)
 
     def _one_unit(self, name: str) -> bool:
         """Whether a column's signs leave its numbers in no doubt. If they do not and it is needed, that is an error."""
@@ -165,6 +169,10 @@ class Types:
         )
 
     def _value(self, cell: str, point: str) -> Any:
+        if cell.isdecimal() and len(cell) < 300:  # the usual cases, at once
+            return int(cell)
+        if point == "." and _is_plain(cell):
+            return float(cell)
         if is_absent(cell):
             return math.nan
         for mark in ("." if isinstance(cell, Stored) else point, ".", ","):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffice.errors import RowError, fold, suggestion
 
@@ -28,6 +29,12 @@ def is_absent(value: object) -> bool:
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that it holds."""
     return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
+
+
+def each_once(column: NDArray[Any]) -> Collection[Any]:
+    """A column's cells, without repeats if it is one of text. Others may hold a list, or both 1 and True."""
+    cells: list[Any] = column.tolist()
+    return set(cells) if set(map(type, cells)) <= {str, float, type(None)} else cells
 
 
 def spelling(value: Hashable) -> Hashable:

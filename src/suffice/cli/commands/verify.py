@@ -67,7 +67,7 @@ def _as_in_run(sheet: Sheet, results: Path, model: Path, allow_pickle: bool) -> 
     with files.damage(results):
         loaded, names = same_model(model, run, allow_pickle), [feature["name"] for feature in run["features"]]
         columns, extra = hints(loaded, read_constraints(list(run["constraints"]))), {*run["extra"]}
-    cells = joined(list((sheet.headed_by(names) if loaded.named else sheet).batches()))
+    cells = joined(list((sheet.headed_by(names) if loaded.named else sheet).batches))
     table = typed(cells, columns, loaded.named, names)
     for name in extra & cells.columns.keys():
         table.columns[name] = np.array(words(cells, name), dtype=object)
