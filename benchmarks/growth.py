@@ -4,7 +4,8 @@
 
 The tables are drawn from a seed. A quarter of their columns are text, and each column counts for less than the one
 before. The model is a default XGBoost with another number of trees. Each case runs in a new process. Times are
-processor times, and memory is how far the peak rises above that of the imports and the user's own frame. It needs Linux.
+processor times, and memory is how far the peak rises above that of the imports and the user's own frame.
+It needs Linux.
 """
 
 import argparse

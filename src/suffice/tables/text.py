@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +18,7 @@ from suffice.tables.numerals import read_number, split_unit
 from suffice.tables.table import Table
 from suffice.tables.values import is_absent, is_single, spelling
 
-_is_plain = re.compile(r"-?[0-9]+\.[0-9]+").fullmatch
+_is_plain = re.compile(r"-?[0-9]{1,200}(?:\.[0-9]+)?").fullmatch
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class _Seen:
     greatest_share: float = 0.0
     words: bool = False
 
+    def knows(self, cell: str) -> bool:
+        """Whether a cell is a plain number that shows nothing new."""
+        pointed = "." in self.points and ("." in self.doubtful or cell[-4:-3] != ".")
+        return "" in self.units and (pointed or "." not in cell) and _is_plain(cell) is not None
+
 
 class Types:
     """How to read each column. It learns from every batch of a table before it is applied to any."""
@@ -51,7 +57,7 @@ class Types:
                 "The table's first column has no name, so it looks like an index. The model has no column names and "
                 "would take it for its first. Save the table without it (index=False), or name it."
             )
-        wanted = [*(column.name for column in columns if named), *others]
+        wanted = dict.fromkeys([*(column.name for column in columns if named), *others])
         self.names = dict(zip(header, _respelt(header, wanted), strict=True))
         by_name = {column.name: column for column in columns}
         by_position = dict(zip(header, columns, strict=False))
@@ -59,6 +65,7 @@ class Types:
         self._needed = {name for name in header if self._columns[name] or self.names[name] in wanted or not columns}
         self._seen = {name: _Seen() for name in header}
         self._delimiter = ","
+        self._shown: set[str] = set()  # the decimal marks of the columns of numbers
 
     def learn(self, table: Table) -> None:
         if not isinstance(table, Text):
@@ -71,8 +78,7 @@ class Types:
                     if "" not in seen.units and cell.strip("0"):
                         seen.units[""] = cell
                     continue
-                known = "" in seen.units and "." in seen.points and ("." in seen.doubtful or cell[-4:-3] != ".")
-                if (known and _is_plain(cell)) or is_absent(cell):
+                if seen.knows(cell) or is_absent(cell):
                     continue
                 readings = {point: number for point in ".," if (number := read_number(cell, point)) is not None}
                 if not readings:
@@ -87,6 +93,7 @@ class Types:
                     seen.points.update(readings)
                 elif readings["."] != readings[","]:
                     seen.doubtful.setdefault("," if "," in digits else ".", cell)
+        self._shown = set().union(*(self._seen[name].points for name in self._needed if not self._is_text(name)))
 
     def apply(self, table: Table) -> Table:
         """A batch under the known names. Where the file states its types, they stay as they are."""
@@ -149,10 +156,9 @@ class Types:
     def _point(self, name: str) -> str | None:
         """A column's decimal mark: its own if that goes with the delimiter, or else that of the whole table."""
         seen = self._seen[name]
-        shown = (other.points for key, other in self._seen.items() if key in self._needed and not self._is_text(key))
         european = self._delimiter in (";", "")
         usual = seen.points == {"," if self._delimiter == ";" else "."}
-        points = seen.points if usual else seen.points.union(*shown)
+        points = seen.points if usual else seen.points | self._shown
         # Between commas or tabs, a stray 2,5 must not turn another row's 1.125 into 1125.
         if points == {"."} or (points == {","} and (european or "." not in seen.doubtful)):
             return next(iter(points))
@@ -169,10 +175,11 @@ class Types:
         )
 
     def _value(self, cell: str, point: str) -> Any:
-        if cell.isdecimal() and len(cell) < 300:  # the usual cases, at once
-            return int(cell)
-        if point == "." and _is_plain(cell):
-            return float(cell)
+        if _is_plain(cell):  # the usual cases, at once
+            if "." not in cell:
+                return int(cell)
+            if point == ".":
+                return float(cell)
         if is_absent(cell):
             return math.nan
         for mark in ("." if isinstance(cell, Stored) else point, ".", ","):
@@ -182,12 +189,15 @@ class Types:
 
 
 def _respelt(header: Sequence[str], wanted: Collection[str]) -> list[str]:
-    names = list(header)
-    for name in wanted:
-        like_name = fold(_composed(name))
-        like = [at for at, own in enumerate(header) if own not in wanted and fold(_composed(own)) == like_name]
-        if name not in names and like:
-            if len(like) > 1 or len({other for other in wanted if fold(other) == fold(name)} - set(header)) > 1:
+    names, given, exact, alike = list(header), set(header), set(wanted), defaultdict[str, list[int]](list)
+    for at, own in enumerate(header):
+        if own not in exact:
+            alike[fold(_composed(own))].append(at)
+    absent = dict.fromkeys(name for name in wanted if name not in given)
+    spellings = Counter(map(fold, absent))
+    for name in absent:
+        if like := alike[fold(_composed(name))]:
+            if len(like) > 1 or spellings[fold(name)] > 1:
                 raise RowError(f"Cannot tell which column is {name!r}: several names differ only in case or spacing.")
             names[like[0]] = name
     return names
