@@ -28,6 +28,8 @@ from benchmarks import data
 from benchmarks.broad import fitted
 from suffice import loans
 
+_TURN = 50  # rows
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -109,24 +111,24 @@ def adult(rows: int | None) -> None:
 
 
 def evidence(rows: int | None) -> None:
-    """A run to a file against `why` alone, on the same held-out rows. Each has a new explainer, loaded beforehand."""
-    print(
-        "| Case | Kind | `why`, ms a row | To a file | Ratio (target: 1.5) | Bytes a row |\n|---|---|--:|--:|--:|--:|"
-    )
+    """Runs to a file against `why` alone, on the same held-out rows. The two take turns, with an explainer each."""
+    print("| Case | Kind | `why`, ms a row | To a file | Ratio (target: 1.5) |\n|---|---|--:|--:|--:|")
     for case, kind in product(("adult:xgboost", "german:xgboost3", "german:logistic"), ("broad", "pcpi")):
         model, train, test = fitted(case, 19)
         constraints = data.path("tables/adult.constraints") if case.startswith("adult") else None
         alone, whole = (suffice.Explainer(model, constraints, train) for _ in range(2))
-        frame, path = test[: rows or 200], Path(f"{case.replace(':', '-')}-{kind}.jsonl")
-        records, start = frame.to_dict("records"), time.process_time()
-        for row in records:
-            with suppress(suffice.RowError):
-                alone.why(row, kind)
-        middle = time.process_time()
-        whole.why_to_file(frame, path, 1, kind=kind)
-        first, second = (spent / len(frame) * 1e3 for spent in (middle - start, time.process_time() - middle))
-        size = path.stat().st_size / len(frame)
-        print(f"| {case} | {kind} | {first:.1f} | {second:.1f} | {second / first:.2f} | {size:,.0f} |", flush=True)
+        frame, bare, full = test[: rows or 200], 0.0, 0.0
+        for first in range(0, len(frame), _TURN):
+            part = frame[first : first + _TURN]
+            records, start = part.to_dict("records"), time.process_time()
+            for row in records:
+                with suppress(suffice.RowError):
+                    alone.why(row, kind)
+            middle = time.process_time()
+            whole.why_to_file(part, f"{case}-{kind}-{first}.jsonl", 1, kind=kind)
+            bare, full = bare + middle - start, full + time.process_time() - middle
+        times = " | ".join(f"{spent / len(frame) * 1e3:.1f}" for spent in (bare, full))
+        print(f"| {case} | {kind} | {times} | {full / bare:.2f} |", flush=True)
 
 
 def main() -> None:

@@ -204,3 +204,17 @@ def test_fitting_the_model_again_leaves_the_explainer_alone():
     before = explainer.why(frame.iloc[0])
     model.fit(frame, 1 - target)
     assert explainer.why(frame.iloc[0]) == before
+
+
+@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize(("classes", "settings"), [(2, {}), (3, {}), (2, {"missing": 0.0}), (2, {"booster": "dart"})])
+def test_a_reasons_score_is_the_librarys_own_to_the_last_bit(classes, settings, saved, tmp_path):
+    frame, target = table(classes)
+    kinds = pd.Categorical.from_codes(np.minimum(target, 1) - (frame.c > 1), ["y", "x"])
+    frame = frame.assign(a=frame.a.round(), kind=kinds)
+    model = xgboost.XGBClassifier(n_estimators=4, max_depth=3, enable_categorical=True, **settings).fit(frame, target)
+    model.save_model(path := tmp_path / "model.json")
+    explainer = suffice.Explainer(path if saved else model, data=frame, missing_value=settings.get("missing"))
+    for row, shares in zip(frame[:25].to_dict("records"), model.predict_proba(frame[:25]), strict=True):
+        score = explainer.why(row, "axp", widen=False).score
+        assert score.value == shares[score.label] and score.label == (1 if classes == 2 else shares.argmax())

@@ -210,3 +210,12 @@ def test_the_data_may_come_from_a_pipe(cli, loans, loan_files, tmp_path):
     piped = cli(*asked, f"/dev/fd/{reader}")
     os.close(reader)
     assert piped[0] == 0 and piped == cli(*asked, rows)
+
+
+def test_plain_numbers_are_read_as_any_others_are(tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n-0;1.5\n-12;-2.25\n007;-1.234\n")
+    table = typed(read_text(tmp_path / "t.csv"), [])
+    assert [column.tolist() for column in table.columns.values()] == [[0, -12, 7], [1.5, -2.25, -1.234]]
+    (tmp_path / "t.csv").write_text("a;b\n1,5;1.5\n2,5;-2.25\n3,5;-1.234\n")
+    with pytest.raises(RowError, match=r"Column 'b' holds '-1\.234'"):
+        typed(read_text(tmp_path / "t.csv"), [])
