@@ -1,7 +1,9 @@
 """Types each column of a file, from its cells and from what the model and the constraints know of it."""
 
 import math
+import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +17,8 @@ from suffice.tables.formats import Stored
 from suffice.tables.numerals import read_number, split_unit
 from suffice.tables.table import Table
 from suffice.tables.values import is_absent, is_single, spelling
+
+_is_plain = re.compile(r"-?[0-9]{1,200}(?:\.[0-9]+)?").fullmatch
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ class _Seen:
     greatest_share: float = 0.0
     words: bool = False
 
+    def knows(self, cell: str) -> bool:
+        """Whether a cell is a plain number that shows nothing new."""
+        pointed = "." in self.points and ("." in self.doubtful or cell[-4:-3] != ".")
+        return "" in self.units and (pointed or "." not in cell) and _is_plain(cell) is not None
+
 
 class Types:
     """How to read each column. It learns from every batch of a table before it is applied to any."""
@@ -48,7 +57,7 @@ class Types:
                 "The table's first column has no name, so it looks like an index. The model has no column names and "
                 "would take it for its first. Save the table without it (index=False), or name it."
             )
-        wanted = [*(column.name for column in columns if named), *others]
+        wanted = dict.fromkeys([*(column.name for column in columns if named), *others])
         self.names = dict(zip(header, _respelt(header, wanted), strict=True))
         by_name = {column.name: column for column in columns}
         by_position = dict(zip(header, columns, strict=False))
@@ -56,6 +65,7 @@ class Types:
         self._needed = {name for name in header if self._columns[name] or self.names[name] in wanted or not columns}
         self._seen = {name: _Seen() for name in header}
         self._delimiter = ","
+        self._shown: set[str] = set()  # the decimal marks of the columns of numbers
 
     def learn(self, table: Table) -> None:
         if not isinstance(table, Text):
@@ -63,12 +73,12 @@ class Types:
         self._delimiter = table.delimiter
         for name, cells in table.columns.items():
             seen = self._seen[name]
-            for cell in () if self._categories(name) else dict.fromkeys(cells):
-                if is_absent(cell):
+            for cell in () if self._categories(name) else dict.fromkeys(cells.tolist()):
+                if cell.isdecimal() or isinstance(cell, Stored):
+                    if "" not in seen.units and cell.strip("0"):
+                        seen.units[""] = cell
                     continue
-                if isinstance(cell, Stored) or cell.isdecimal():
-                    if cell.strip("0"):
-                        seen.units.setdefault("", cell)
+                if seen.knows(cell) or is_absent(cell):
                     continue
                 readings = {point: number for point in ".," if (number := read_number(cell, point)) is not None}
                 if not readings:
@@ -83,6 +93,7 @@ class Types:
                     seen.points.update(readings)
                 elif readings["."] != readings[","]:
                     seen.doubtful.setdefault("," if "," in digits else ".", cell)
+        self._shown = set().union(*(self._seen[name].points for name in self._needed if not self._is_text(name)))
 
     def apply(self, table: Table) -> Table:
         """A batch under the known names. Where the file states its types, they stay as they are."""
@@ -104,8 +115,8 @@ class Types:
         column = self._columns[name]
         return self._seen[name].words and (column is None or column.kind == "any")
 
-    def _typed(self, name: str, cells: NDArray[Any]) -> NDArray[Any]:
-        column, categories = self._columns[name], self._categories(name)
+    def _typed(self, name: str, texts: NDArray[Any]) -> NDArray[Any]:
+        column, categories, cells = self._columns[name], self._categories(name), texts.tolist()
         values: dict[str, Any]
         if categories:
             spelt = {_composed(word): categories[word] for word in sorted(categories)} | categories
@@ -119,11 +130,11 @@ class Types:
                 short = {float(str(np.float32(str(one)))): one for one in column.categories if is_single(one)}
                 own = set(column.categories)
                 values = {cell: one if one in own else short.get(one, one) for cell, one in values.items()}
-        kinds = {type(value) for value in values.values()}
+        kinds = set(map(type, values.values()))
         fits = all(abs(value) < 2**53 for value in values.values() if type(value) is int)
         decimal = column is not None and column.fractions
         simple = fits and kinds <= {bool, int, float} and (decimal or kinds == {bool} or bool not in kinds)
-        return np.array([values[cell] for cell in cells], dtype=(float if decimal else None) if simple else object)
+        return np.array(list(map(values.get, cells)), dtype=(float if decimal else None) if simple else object)
 
     def _one_unit(self, name: str) -> bool:
         """Whether a column's signs leave its numbers in no doubt. If they do not and it is needed, that is an error."""
@@ -145,10 +156,9 @@ class Types:
     def _point(self, name: str) -> str | None:
         """A column's decimal mark: its own if that goes with the delimiter, or else that of the whole table."""
         seen = self._seen[name]
-        shown = (other.points for key, other in self._seen.items() if key in self._needed and not self._is_text(key))
         european = self._delimiter in (";", "")
         usual = seen.points == {"," if self._delimiter == ";" else "."}
-        points = seen.points if usual else seen.points.union(*shown)
+        points = seen.points if usual else seen.points | self._shown
         # Between commas or tabs, a stray 2,5 must not turn another row's 1.125 into 1125.
         if points == {"."} or (points == {","} and (european or "." not in seen.doubtful)):
             return next(iter(points))
@@ -160,11 +170,16 @@ class Types:
         if name not in self._needed:
             return None
         raise RowError(
-            f"Hint {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
+            f"Column {name!r} holds {doubt!r}, and the table does not show whether that mark parts thousands or "
             "decimals. Save it with decimal points and commas between the cells, or as a workbook of real numbers."
         )
 
     def _value(self, cell: str, point: str) -> Any:
+        if _is_plain(cell):  # the usual cases, at once
+            if "." not in cell:
+                return int(cell)
+            if point == ".":
+                return float(cell)
         if is_absent(cell):
             return math.nan
         for mark in ("." if isinstance(cell, Stored) else point, ".", ","):
@@ -174,12 +189,15 @@ class Types:
 
 
 def _respelt(header: Sequence[str], wanted: Collection[str]) -> list[str]:
-    names = list(header)
-    for name in wanted:
-        like_name = fold(_composed(name))
-        like = [at for at, own in enumerate(header) if own not in wanted and fold(_composed(own)) == like_name]
-        if name not in names and like:
-            if len(like) > 1 or len({other for other in wanted if fold(other) == fold(name)} - set(header)) > 1:
+    names, given, exact, alike = list(header), set(header), set(wanted), defaultdict[str, list[int]](list)
+    for at, own in enumerate(header):
+        if own not in exact:
+            alike[fold(_composed(own))].append(at)
+    absent = dict.fromkeys(name for name in wanted if name not in given)
+    spellings = Counter(map(fold, absent))
+    for name in absent:
+        if like := alike[fold(_composed(name))]:
+            if len(like) > 1 or spellings[fold(name)] > 1:
                 raise RowError(f"Cannot tell which column is {name!r}: several names differ only in case or spacing.")
             names[like[0]] = name
     return names
