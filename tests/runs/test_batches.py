@@ -274,7 +274,7 @@ def test_a_file_cut_anywhere_resumes_to_the_same_bytes(simple, tmp_path):
         ("rows.csv", ",id", ",code", "the other columns have changed"),
         ("out.jsonl", '"kind": "pcpi", "smallest"', '"kind": "axp", "smallest"', "the options have changed"),
         ("out.jsonl", '{"row": 2,', '{"row": 1,', "out of turn"),
-        ("out.jsonl", '"version": 2', '"version": 3', "format version 3"),
+        ("out.jsonl", '"version": 1', '"version": 3', "format version 3"),
     ],
 )
 def test_a_run_does_not_resume_once_something_has_changed(folder, cli, name, old, new, message):
@@ -316,7 +316,7 @@ def test_the_results_file_states_its_run(cli, loans, loan_files, tmp_path):
     assert cli("why", model, tmp_path / "rows.csv", *options)[0] == 0
     first, second = full_lines(out)
     run = first["run"]
-    assert (run["format"], run["version"], run["threshold"]) == ("suffice-results", 2, 0.7)
+    assert (run["format"], run["version"], run["threshold"]) == ("suffice-results", 1, 0.7)
     assert run["model"]["sha256"] == hashlib.sha256(model.read_bytes()).hexdigest()
     assert run["constraints"] == list(loans.constraints) and run["space"] == first["space"]
     assert second["extra"] == {"id": "008"} and list(second["witnesses"]) == second["features"]

@@ -9,9 +9,16 @@ from support import full_lines, json_lines
 
 import suffice
 from suffice import SufficeError
-from suffice.runs import packing
+from suffice.runs import files, packing
 
 ROWS = 40  # enough to fill the dictionary
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_runs_are_long():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files, "FULL_ROWS", 10)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +39,12 @@ def run(request, explainer, rows, tmp_path_factory):
     explainer.why_to_file(rows, folder / "packed.jsonl", 1, kind=request.param)
     explainer.why_many(rows, 1, kind=request.param).save(folder / "full.jsonl")
     return request.param, folder / "packed.jsonl", folder / "full.jsonl"
+
+
+def test_a_short_run_keeps_its_full_lines(explainer, rows, tmp_path):
+    explainer.why_to_file(rows[:10], tmp_path / "short.jsonl", 1)
+    lines = json_lines((tmp_path / "short.jsonl").read_text())
+    assert lines[0]["run"]["version"] == 1 and {"rule", "conditions", "witnesses"} <= lines[1].keys()
 
 
 def spelt(records):

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from suffice.arguments import number_within
 from suffice.errors import RowError, SufficeError, Undecided, suggestion
 from suffice.explainer.derived import following
-from suffice.explainer.margins import figure_at, stricter
-from suffice.explainer.reaches import subject_of
+from suffice.explainer.margins import stricter
+from suffice.explainer.reaches import figure_at, subject_of
 from suffice.explainer.wishes import ChangeOptions, read_wish, rising
 from suffice.oracles.question import Question
 from suffice.problem import Instance, Problem

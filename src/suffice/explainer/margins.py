@@ -4,17 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
 from suffice.arguments import number_within
 from suffice.errors import SufficeError
+from suffice.explainer.reaches import figure_at
 from suffice.explainer.wishes import ChangeOptions
 from suffice.importers.options import Options
 from suffice.importers.registry import load
-from suffice.models.model import Figure
 from suffice.problem import Instance, Problem
 from suffice.runs import digests
-from suffice.space import Point
 
 
 class Thresholds:
@@ -40,11 +38,6 @@ class Thresholds:
 
 def _restore(problem: Problem, model: bytes, options: Options) -> Thresholds:
     return Thresholds(problem, cloudpickle.loads(model), options)
-
-
-def figure_at(problem: Problem, point: Point) -> Figure | None:
-    figure = problem.model.library.figure
-    return None if figure is None else figure(problem.space.model_input(np.array([point])))
 
 
 def stricter(instance: Instance, label: int, options: ChangeOptions) -> tuple[Problem, str]:

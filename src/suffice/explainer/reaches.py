@@ -6,11 +6,10 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.importers.estimators import Decided
 from suffice.models.model import Figure, Model
-from suffice.problem import Instance
+from suffice.problem import Instance, Problem
 from suffice.results.reach import ASIDE, KNOWN, Reach, Score
-from suffice.space import Box, Choice, Span
+from suffice.space import Box, Choice, Point, Span
 from suffice.space.conditions import describe, quote_name
 from suffice.space.crowd import Crowd
 from suffice.tables.values import plain
@@ -31,9 +30,13 @@ def reach_of(instance: Instance, box: Box) -> Reach | None:
     return Reach(int(crowd.meet(box).sum()), crowd.rows, instance.names(main), similar, words, ASIDE * odd)
 
 
+def figure_at(problem: Problem, point: Point) -> Figure | None:
+    figure = problem.model.library.figure
+    return figure and figure(problem.space.model_input(np.array([point])), problem.reading.classify(point))
+
+
 def score_of(instance: Instance) -> Score | None:
-    problem, figure = instance.problem, instance.problem.model.library.figure
-    found = figure and figure(Decided(problem.space.model_input(np.array([instance.row.point])), instance.label))
+    problem, found = instance.problem, figure_at(instance.problem, instance.row.point)
     if not found:
         return None
     if problem.model.bands is not None:

@@ -14,7 +14,7 @@ import numpy as np
 from suffice.clock import read_seconds
 from suffice.errors import ModelError, SufficeError
 from suffice.explainer import reasons
-from suffice.explainer.margins import figure_at
+from suffice.explainer.reaches import figure_at
 from suffice.importers.options import Options
 from suffice.importers.registry import load
 from suffice.models.model import Figure

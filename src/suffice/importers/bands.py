@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import Decided, decided
 from suffice.importers.options import NoRegressor, Options, Threshold
 from suffice.models.model import Bands, Figure, Library, Model
 from suffice.tables.table import Columns
@@ -63,11 +62,10 @@ def _as_given(sides: Sequence[Library], frame: Any) -> NDArray[np.intp] | None:
     return np.asarray(np.sum(taken, axis=0), dtype=np.intp) if len(taken) == len(sides) else None
 
 
-def _figure(sides: Sequence[Library], columns: Columns) -> Figure | None:
+def _figure(sides: Sequence[Library], columns: Columns, band: int) -> Figure | None:
     """The figure against the nearer cut of its band."""
-    columns, band = decided(partial(_predict, sides), columns)
     ends = [(sides[cut].figure, label) for cut, label in ((band - 1, 1), (band, 0)) if 0 <= cut < len(sides)]
-    found = [figure and figure(Decided(columns, label)) for figure, label in ends]
+    found = [figure and figure(columns, label) for figure, label in ends]
     if not all(found):
         return None
     figures: list[Figure] = list(filter(None, found))

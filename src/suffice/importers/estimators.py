@@ -33,22 +33,11 @@ class Prepared(NamedTuple):
     matrix: Any
 
 
-class Decided(NamedTuple):
-    """In place of one row's columns, where its class is known: that saves `figure` a call of the library."""
-
-    columns: Any
-    label: Any
-
-
 @contextmanager
 def quietly() -> Iterator[None]:
     """Hides what a library says of odd values, which are ours and not the user's."""
     with _TURN, warnings.catch_warnings(action="ignore"):
         yield
-
-
-def decided(predict: Callable[[Columns], NDArray[np.intp]], columns: Columns) -> Decided:
-    return columns if isinstance(columns, Decided) else Decided(columns, int(predict(columns)[0]))
 
 
 def as_frame(names: Sequence[str] | None, columns: Columns, converters: Converters) -> Any:
@@ -186,9 +175,8 @@ class Estimator:
     def library(self, scores: Callable[[Columns], Floats] | None = None) -> Library:
         return Library(self.predict, self.as_given, scores, self.figure)
 
-    def figure(self, columns: Columns) -> Figure | None:
+    def figure(self, columns: Columns, label: int) -> Figure | None:
         """None if the library gives no number that accounts for its class."""
-        columns, label = decided(self.predict, columns)
         cut = self.cut or self.shown
         if cut is not None and cut.output:
             output = self.margins(columns, "predict")[0, 0]

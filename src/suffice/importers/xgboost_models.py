@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import ModelError, counted, first_line
 from suffice.importers import xgboost_format as saved
-from suffice.importers.estimators import Decided, Estimator, Prepared, as_category, decided, is_stock
+from suffice.importers.estimators import Estimator, Prepared, as_category, is_stock
 from suffice.importers.links import cut_on_sum
 from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
 from suffice.models.floats import last_at_most, last_below, single
@@ -141,11 +141,10 @@ def _read(booster: Any, estimator: Any, rounds: int | None, trusted: bool, optio
     )
 
 
-def _figure(library: Estimator, inputs: Sequence[Input], columns: Columns) -> Figure | None:
+def _figure(library: Estimator, inputs: Sequence[Input], columns: Columns, label: int) -> Figure | None:
     """From an array of the trees' own inputs, as XGBoost takes ten times as long over a frame of one row."""
-    columns, label = decided(library.predict, columns)
     row = np.concatenate([own.encode(columns[own.column]) for own in inputs])[None]
-    return replace(library, settings={"validate_features": False}).figure(Decided(Prepared(row), label))
+    return replace(library, settings={"validate_features": False}).figure(Prepared(row), label)
 
 
 def _base_margin(document: dict[str, Any]) -> list[float]:

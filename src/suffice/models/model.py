@@ -83,7 +83,7 @@ class Library:
     #: The same for a user's own frame, untouched, or None if it refuses that. In its place, why there is no such call.
     predict_frame: Callable[[Any], NDArray[np.intp] | None] | str
     scores: Callable[[Columns], Floats] | None = None  # the score's outputs, where it gives them
-    figure: Callable[[Columns], Figure | None] | None = None  # for columns of one row
+    figure: Callable[[Columns, int], Figure | None] | None = None  # for the columns of one row, and its class
 
 
 class Bands(NamedTuple):

@@ -17,7 +17,8 @@ from suffice.runs.packing import MAX_RECORD, LineCodec
 from suffice.runs.records import Record, finished
 
 FORMAT = "suffice-results"
-FULL, PACKED = 1, 2  # its versions. A run writes the second, and all else sees only the first
+FULL, PACKED = 1, 2  # its versions. A long run writes the second, and all else sees only the first
+FULL_ROWS = 500  # up to which a file is small enough as it is
 
 _OPENING = b'{"row": '
 _CHANGES = {
@@ -153,12 +154,12 @@ def damage(path: Path) -> Iterator[None]:
 class Journal:
     """A results file that grows a row at a time, so that a killed run loses only the rows in hand.
 
-    Its lines are packed, unless it takes up a file of full ones.
+    The lines of a long run are packed, unless it takes up a file of full ones.
     """
 
     def __init__(self, path: Path, run: Record, resume: bool) -> None:
         self.path, self.summary = path, Summary()
-        self._run = json.loads(encode(run)) | {"version": PACKED}
+        self._run = json.loads(encode(run)) | {"version": PACKED if run["rows"]["count"] > FULL_ROWS else FULL}
         self._codec = LineCodec()
         self._file: IO[bytes] | None = None
         if not (resume and path.is_file()):
