@@ -49,6 +49,8 @@ def compare(name: str, model: Any, rows: np.ndarray, missing: bool = True) -> fl
     load, explainer = timed(lambda: suffice.Explainer(model, missing=missing))
     ours, reasons = each(plain_axp(explainer), rows)
     line = f"| {name} | {sum(r.complete for r in reasons)}/{len(rows)} | {mean(ours) * 1e3:.3g} | {max(ours) * 1e3:.3g}"
+    again = suffice.Explainer(model, missing=missing)
+    line += f" | {sum(searching(again, row) for row in rows) / sum(ours):.0%}"
     try:
         their_load, baseline = timed(lambda: Baseline(model))
     except NotImplementedError:
@@ -73,9 +75,30 @@ def compare(name: str, model: Any, rows: np.ndarray, missing: bool = True) -> fl
     return ratio
 
 
+def searching(explainer: suffice.Explainer, row: np.ndarray) -> float:
+    """The time inside the native search alone, for the queries of one plain reason."""
+    question, spent = explainer.problem.instance(row, False, None).question(), 0.0
+    box = question.box(reads := sorted(question.oracle.reading.reads))
+    for feature in reads:
+        kept, box[feature], start = box[feature], None, time.perf_counter()
+        point = question.search.find(box, question.rivals, question.deadline)
+        spent, box[feature] = spent + time.perf_counter() - start, None if point is None else kept
+    return spent
+
+
 def header() -> None:
-    print("\n| Model | Proved | Mean, ms | Slowest, ms | Veritas, ms | Ratio | Same answer | Load, s: ours / theirs |")
-    print("|---|---|---|---|---|---|---|---|")
+    titles = [
+        "Model",
+        "Proved",
+        "Mean, ms",
+        "Slowest, ms",
+        "Native",
+        "Veritas, ms",
+        "Ratio",
+        "Same answer",
+        "Load, s: ours / theirs",
+    ]
+    print(f"\n| {' | '.join(titles)} |\n{'|---' * len(titles)}|")
 
 
 def boosted(count: int) -> None:

@@ -19,8 +19,10 @@ Engine::Engine(std::shared_ptr<const Ensemble> ensemble_in, Box domain_in, std::
                bool complete_in, size_t budget_in, int quick_in)
     : ensemble(std::move(ensemble_in)), domain(std::move(domain_in)), clauses(std::move(clauses_in)),
       complete(complete_in), budget(budget_in), quick(quick_in) {
-    small = budget > 0 && std::all_of(ensemble->trees.begin(), ensemble->trees.end(),
-                                      [](const Ensemble::Tree &tree) { return tree.leaves <= 64; });
+    size_t words = 0;
+    for (const Ensemble::Tree &tree : ensemble->trees)
+        words += mask_cost(tree.leaves);
+    small = words < budget;
 }
 
 std::shared_ptr<const Table> Engine::table(const Contest &contest, const std::function<void()> &poll) const {

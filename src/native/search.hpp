@@ -12,8 +12,8 @@ namespace suffice {
 // An ensemble under one set of constraints. Shared by every search of it, on any thread.
 class Engine {
   public:
-    // `complete` says that the domain and clauses are all the constraints there are. A model of small
-    // trees is compiled once, and any other for each box, in at most `budget` words of masks.
+    // `complete` says that the domain and clauses are all the constraints there are. A model that fits
+    // in `budget` words of masks is compiled once, and any other for each box.
     Engine(std::shared_ptr<const Ensemble> ensemble, Box domain, std::vector<Clause> clauses, bool complete,
            size_t budget, int quick);
 

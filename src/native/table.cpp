@@ -240,7 +240,7 @@ Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, c
                 continue;
             }
             bound += *std::max_element(compiler.gains.begin() + walked.leaf, compiler.gains.end());
-            cost += count * (count / 64);
+            cost += mask_cost(count);
             open.push_back(walked);
             if (count > 64)
                 poll();

@@ -67,8 +67,11 @@ struct Compiled {
     int split = -1; // without a table: a node at which to halve the box, or none if the contest is lost
 };
 
-// Masks grow with the square of a tree's reachable leaves, so a box that needs more than `budget`
-// words is not compiled. With `all_trees`, trees outside the contest join it with no gain.
+// About how many words of masks a tree needs beyond one a segment. They grow with the square of its reachable leaves.
+inline size_t mask_cost(size_t leaves) { return leaves * (leaves / 64); }
+
+// A box that needs more than `budget` words is not compiled. With `all_trees`, trees outside the contest join it with
+// no gain.
 Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, const Box &box, const Contest &contest,
                  bool all_trees, size_t budget, const std::function<void()> &poll);
 
