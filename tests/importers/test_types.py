@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import xgboost
 from deployed import assert_contract, cat, lgbm, table
+from lightgbm import LGBMClassifier
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import VarianceThreshold
@@ -232,3 +233,12 @@ def test_evidence_replays_in_a_nullable_float32():
     pairs = [(r.prediction, row) for r in explainer.why_many(frame, 1) for row in r.witnesses.values()]
     labels, rows = zip(*pairs, strict=True)
     assert (model.predict(pd.DataFrame(rows).astype("Float32")) != labels).all()
+
+
+def test_a_category_may_be_infinite():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"limit": rng.choice([1.0, 2.0, np.inf], 200), "x": rng.normal(size=200)})
+    frame["limit"], labels = frame.limit.astype("category"), frame.x + (frame.limit > 2) > 0.3
+    model = LGBMClassifier(n_estimators=5, verbose=-1).fit(frame, labels)
+    reason = suffice.Explainer(model, data=frame).why(frame[frame.limit == np.inf][:1])
+    assert reason.support and (model.predict(frame)[reason.covers(frame)] == reason.prediction).all()

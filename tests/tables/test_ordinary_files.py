@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import joblib
@@ -122,6 +123,28 @@ def test_a_formula_without_a_value_is_not_missing(clean, cli, tmp_path):
     clean[1][:3].assign(debt=[0.1, "=A3/1000000", 0.2]).to_excel(tmp_path / "t.xlsx", index=False)
     status, _, err = cli("why", clean[0] / "m.json", tmp_path / "t.xlsx")
     assert status == 2 and "no stored value, as in B3" in err
+
+
+@pytest.mark.parametrize("stored", ["", 'office:value-type="float" office:value="0.2"'])
+def test_an_opendocument_formula_needs_its_value_too(clean, cli, tmp_path, stored):
+    frame = clean[1][:1]
+    cells = {name: f'office:value-type="string" office:string-value="{frame[name].iloc[0]}"' for name in frame}
+    cells["debt"] = f'table:formula="of:=[.A2]/1000000" {stored}'
+    header = [f'office:value-type="string" office:string-value="{name}"' for name in frame]
+    lines = ("".join(f"<table:table-cell {own}/>" for own in line) for line in (header, cells.values()))
+    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    spaces = " ".join(f'xmlns:{own}="urn:oasis:names:tc:opendocument:xmlns:{own}:1.0"' for own in ("office", "table"))
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        sheet = f'<office:spreadsheet><table:table table:name="A">{rows}</table:table></office:spreadsheet>'
+        root = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
+        book.writestr("content.xml", root)
+    status, out, err = cli("why", clean[0] / "m.json", tmp_path / "t.ods", "--json")
+    if stored:
+        assert status == 0 and json_lines(out)[0]["values"]["debt"] == 0.2
+    else:
+        assert status == 2 and "no stored value, as in =[.A2]/1000000" in err
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

@@ -260,7 +260,7 @@ class Choice:
     def stranger(self) -> Hashable:
         """A value that stands for every unlisted one."""
         if self.numeric:
-            return math.floor(max(self.values)) + 1  # type: ignore[type-var, call-overload, no-any-return]
+            return math.floor(max(filter(math.isfinite, self.values), default=0)) + 1  # type: ignore
         return next(word for n in range(self.size) if (word := "(other)" + "'" * n) not in self.index)
 
     @property

@@ -76,7 +76,8 @@ def workbook_lines(file: IO[bytes], path: Path, tab: str) -> Iterator[list[str]]
             f"Name one, as in '{path}#{tables[0]}'."
         )
     sheet = sheets[tables[0]] if tables else max(sheets.values(), key=lambda sheet: sheet.height)
-    if path.suffix.lower() in (".xlsx", ".xlsm") and (cells := list(islice(_uncomputed(file, sheet.name), 3))):
+    finder = {".xlsx": _uncomputed, ".xlsm": _uncomputed, ".ods": _uncomputed_in_ods}.get(path.suffix.lower())
+    if finder and (cells := list(islice(finder(file, sheet.name), 3))):
         raise RowError(
             f"{path} holds formulas with no stored value, as in {listing(cells)}. "
             "Open it in a spreadsheet and save it again, so that they are computed."
@@ -113,6 +114,21 @@ def _uncomputed(file: IO[bytes], name: str) -> Iterator[str]:
             if cell.find("{*}f") is not None and (result is None or not (result or cell.get("t") == "str")):
                 yield cell.get("r", "a cell")
             cell.clear()
+
+
+def _uncomputed_in_ods(file: IO[bytes], name: str) -> Iterator[str]:
+    """The same for an OpenDocument sheet, whose cells have no addresses: their formulas."""
+    table, office = (f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("table", "office"))
+    raw, sheet = zipfile.ZipFile(file).read("content.xml"), None
+    for event, part in ElementTree.iterparse(io.BytesIO(raw), ("start", "end")) if b":formula=" in raw else ():
+        if event == "end":
+            if sheet == name and (formula := part.get(f"{table}formula")):
+                valued = any(key.startswith(office) and key.endswith("value") for key in part.attrib)
+                yield from [formula.removeprefix("of:")] * (not valued and not len(part))
+            if part.tag == f"{table}table-row":
+                part.clear()
+        elif part.tag == f"{table}table":
+            sheet = part.get(f"{table}name")
 
 
 def parquet_batches(file: IO[bytes], cells: int) -> Iterator[Table]:
