@@ -142,7 +142,7 @@ def _note(line: Line, uses: dict[str, _Uses], rule: bool) -> list[tuple[Line, li
     for atom in atoms(line.statement):
         if isinstance(atom, Compare):
             terms, constant = atom.difference.terms, atom.difference.constant
-            if atom.sign == "==" and not constant and sorted(factor for _, factor in terms) == [-1, 1]:
+            if atom.equates:
                 equalities.append((line, [name for name, _ in terms]))
                 continue
             for name, factor in terms:

@@ -103,6 +103,12 @@ class Compare:
     difference: Linear
     sign: str  # "<", "<=" or "=="
 
+    @property
+    def equates(self) -> bool:
+        """Whether it says only that two columns are equal, which they may be as text."""
+        factors = sorted(factor for _, factor in self.difference.terms)
+        return self.sign == "==" and not self.difference.constant and factors == [-1, 1]
+
 
 @dataclass(frozen=True)
 class Member:

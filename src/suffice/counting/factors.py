@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.models.bitsets import pack
 from suffice.oracles.leads import lead
 from suffice.oracles.question import Question
 from suffice.reasoning.ranges import inward
@@ -124,7 +125,7 @@ def choose(
     """Of factors by falling effect, the first and those that with it give the most precision over the data."""
     if len(effects) <= most:
         return list(range(len(effects)))
-    *masks, right = (int.from_bytes(np.packbits(own).tobytes()) for own in (*meets[: max(most, _CANDIDATES)], agree))
+    *masks, right = map(pack, (*meets[: max(most, _CANDIDATES)], agree))
 
     def precision(subset: tuple[int, ...]) -> float:
         rows = reduce(and_, (masks[at] for at in subset))

@@ -29,11 +29,7 @@ def leaves(measure: Measure, tree: Trees) -> Iterator[tuple[Leaf, bool]]:
         if tested not in seen:
             raw = measure.space.features[position].decode_all(marginals[position].values)
             seen[tested] = model.inputs[tested].encode(raw)
-        if node in nodes.sets:
-            left = np.isin(seen[tested], nodes.sets[node][0]) == nodes.sets[node][1]
-        else:
-            left = seen[tested] <= nodes.threshold[node]
-        left = np.where(np.isnan(seen[tested]), nodes.missing_left[node], left)
+        left = nodes.goes_left(node, seen[tested])
         for child, side in ((nodes.left[node], left), (nodes.right[node], ~left)):
             reach = side & leaf.get(position, True)
             if reach.any():

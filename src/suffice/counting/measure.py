@@ -17,6 +17,7 @@ from suffice.constraints.formula import Formula, Within, conjuncts
 from suffice.constraints.syntax import Is, atoms
 from suffice.constraints.vectors import meets, scope, tests
 from suffice.errors import SufficeError, listing
+from suffice.models.bitsets import unpack
 from suffice.oracles.question import Question
 from suffice.space import Choice, Number
 from suffice.space.conditions import quote_name
@@ -180,7 +181,6 @@ class Measure:
             after = np.nextafter(cuts, math.inf)
         low = np.append(feature.low, np.ceil(after) if feature.integer else after)
         high = np.append(cuts, feature.high)
-        mask = self.question.theory.cells[position].to_bytes(feature.size // 8 + 1, "little")
-        cells = np.unpackbits(np.frombuffer(mask, dtype=np.uint8), bitorder="little").astype(bool)
+        [cells] = unpack([self.question.theory.cells[position]], feature.size)
         possible = cells[np.searchsorted(feature.cuts, high)] & (low <= high)
         return low[possible] + 0.0, high[possible] + 0.0

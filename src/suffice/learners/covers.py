@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
-from suffice.learners.training import Best, Mask, Rows, Rule, TrainingSet, bit_set, masks
+from suffice.learners.training import Best, Mask, Rows, Rule, TrainingSet
+from suffice.models.bitsets import pack, unpack
 from suffice.solvers import highs
 
 _UNIT = 2**20  # values are rounded down to whole multiples of its inverse, so that their sums are exact
@@ -55,7 +56,7 @@ class _Cover:
     def __init__(self, problem: TrainingSet, labels: list[int], start: Sequence[Rule]) -> None:
         self.problem, self.labels = problem, labels
         needed = (problem.worst > 0) & (problem.regret[:, labels] == 0).any(axis=1)
-        self._rows, self._needed = np.flatnonzero(needed), bit_set(needed)
+        self._rows, self._needed = np.flatnonzero(needed), pack(needed)
         own = [rule for rule in start if rule.label in labels]
         self.best = Best(own, sum(map(problem.size, own)), 1)
         self._pool: dict[int, Rule] = {}  # the smallest known rule for each set of rows
@@ -139,7 +140,7 @@ class _Cover:
         """
         problem, values = self.problem, self._values
         wrong = problem.regret[:, label] > 0
-        against = bit_set(wrong)
+        against = pack(wrong)
 
         def extend(literals: tuple[int, ...], good: Rows, bad: Rows, allowed: Mask) -> Iterator[Rule | None]:
             problem.check()
@@ -191,7 +192,7 @@ class _CoverProgram:
         items = iter(rules.items())
         while chunk := dict(islice(items, 1000)):
             self.problem.check()
-            covers = masks(list(chunk), len(self.problem.rows))[:, self._rows]
+            covers = unpack(list(chunk), len(self.problem.rows))[:, self._rows]
             columns, rows = np.nonzero(covers)
             sizes = np.array([self.problem.size(rule) for rule in chunk.values()], dtype=float)
             starts = np.searchsorted(columns, np.arange(len(chunk)))

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from suffice.learners.training import Best, Rule, TrainingSet, Weights, bit_set
+from suffice.learners.training import Best, Rule, TrainingSet, Weights
+from suffice.models.bitsets import pack
 
 _BEAM = 12
 _CAUTIONS = (1, 3, 30)  # greedy rules take in errors that later ones must mend, so some tries weigh those more
@@ -19,8 +20,8 @@ _PLACES = 4  # how many places in a list are tried for a new rule
 
 def tidy(problem: TrainingSet, rules: Sequence[Rule], ordered: bool) -> list[Rule]:
     """Rules with no avoidable error, less the conditions and rules that they can do without."""
-    wrong = [bit_set(column > 0) for column in problem.regret.T]
-    needed = left = bit_set(problem.worst > 0)
+    wrong = [pack(column > 0) for column in problem.regret.T]
+    needed = left = pack(problem.worst > 0)
     kept: list[tuple[Rule, int]] = []
     for literals, label in rules:
         if problem.bit_cover(literals, left):

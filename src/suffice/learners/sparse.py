@@ -9,7 +9,8 @@ from bisect import bisect_right
 import numpy as np
 
 from suffice.errors import Undecided
-from suffice.learners.training import Best, Mask, Rule, TrainingSet, Weights, bit_set, masks
+from suffice.learners.training import Best, Mask, Rule, TrainingSet, Weights
+from suffice.models.bitsets import pack, unpack
 
 _CELLS = 40_000_000  # candidate rules times distinct rows
 _CANDIDATES = 300_000
@@ -24,7 +25,7 @@ class _Candidates:
         self.literals: list[tuple[int, ...]] = []
         self.sizes: list[int] = []
         self.covers = np.zeros((0, len(problem.rows)), dtype=np.float32)
-        self._matter = bit_set(problem.worst > 0)
+        self._matter = pack(problem.worst > 0)
         self._longest: dict[int, tuple[int, ...]] = {self._matter: ()}
         self._seen = {0, self._matter}
         self._length = 0
@@ -44,7 +45,7 @@ class _Candidates:
                         found[narrower] = (*literals, literal)
                 if len(self.sizes) + len(found) > min(_CANDIDATES, _CELLS // len(problem.rows)):
                     raise Undecided("there are too many candidate rules")
-            covers = masks(list(found), len(problem.rows)).astype(np.float32)
+            covers = unpack(list(found), len(problem.rows)).astype(np.float32)
             # Dropping a rule loses at most the rows that it covers.
             pays = (covers @ problem.worst).astype(np.int64) * problem.error_cost > problem.cost(0, own)
             self._longest = {cover: found[cover] for cover, kept in zip(found, pays, strict=True) if kept}

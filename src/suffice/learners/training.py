@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
+from suffice.models.bitsets import pack
 
 Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
@@ -86,23 +87,12 @@ class TrainingSet:
     @cached_property
     def bit_sets(self) -> list[int]:
         """For each literal, the rows where it holds."""
-        return [bit_set(column) for column in self._by_literal]
+        return [pack(column) for column in self._by_literal]
 
     def bit_cover(self, literals: tuple[int, ...], within: int) -> int:
         for literal in literals:
             within &= self.bit_sets[literal]
         return within
-
-
-def bit_set(mask: Mask) -> int:
-    return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
-
-
-def masks(bit_sets: list[int], length: int) -> Mask:
-    """The inverse of `bit_set`, with a line for each set."""
-    width = (length + 7) // 8
-    packed = np.frombuffer(b"".join(bits.to_bytes(width, "little") for bits in bit_sets), dtype=np.uint8)
-    return np.unpackbits(packed.reshape(-1, width), axis=1, count=length, bitorder="little").view(bool)
 
 
 @dataclass

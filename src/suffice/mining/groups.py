@@ -9,7 +9,7 @@ import numpy as np
 from suffice.errors import Undecided
 from suffice.mining.chance import log_luck
 from suffice.mining.statements import Candidate, Profile, Test
-from suffice.samples.bitsets import pack
+from suffice.models.bitsets import pack
 from suffice.samples.columns import Categories
 from suffice.space.features import Floats
 

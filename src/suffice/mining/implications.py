@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from suffice.errors import Undecided
 from suffice.mining.chance import log_luck
 from suffice.mining.statements import Candidate, Profile, Test, all_of, implies, same
-from suffice.samples.bitsets import members, pack
+from suffice.models.bitsets import members, pack
 from suffice.space.features import Floats
 
 _FEW = 20  # a number with no more values than this gives one condition for each

@@ -1,1 +1,1 @@
-"""A model as inputs, a score and a decision, in one form for each of the four families."""
+"""A model as inputs, a score and a decision, in one form for each family."""

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError, RowError, counted, first_line
-from suffice.models.limits import as_label, as_list
+from suffice.models.labels import as_label, label_array
+from suffice.models.limits import as_list
 from suffice.models.networks import Layer
 from suffice.space import Choice, Space
 from suffice.tables.table import Columns, default_names, unique_names
@@ -59,8 +60,7 @@ class BinarisedNetwork:
         points, accepted = space.read_all(frame)
         if not accepted.all():
             raise RowError(f"Row {accepted.argmin()} holds a value that is neither 0 nor 1.")
-        mixed = len({type(label) for label in self.classes}) > 1
-        return np.array(self.classes, dtype=object if mixed else None)[self._indexes(list(points.T))]
+        return label_array(self.classes)[self._indexes(list(points.T))]
 
     @property
     def _shape(self) -> str:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from suffice.errors import ModelError
-from suffice.tables.values import is_missing, plain
 
 MAX_COLUMNS = 100_000
 
@@ -19,13 +18,6 @@ def as_list(given: Any, name: str, items: str) -> list[Any]:
     if isinstance(given, str | bytes) or not np.iterable(given):
         raise ModelError(f"{name} is a list of {items}, not {given!r}.")
     return list(given)
-
-
-def as_label(given: Any) -> Hashable:
-    label: Hashable = plain(given)
-    if not isinstance(label, Hashable) or isinstance(label, tuple) or (label is not None and is_missing(label)):
-        raise ModelError(f"A class is a single value, such as a word or a number, not {given!r}.")
-    return label
 
 
 def check_size(columns: int, classes: int) -> None:

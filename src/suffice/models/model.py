@@ -125,6 +125,11 @@ class Model:
     bands: Bands | None = None  # with these, only their sides' decisions count
 
     @property
+    def names(self) -> list[str] | None:
+        """Those of its columns, if it has its own."""
+        return [column.name for column in self.columns] if self.named else None
+
+    @property
     def lines(self) -> Sequence[Line]:
         """What it says in the constraint language, which cuts cells and gives types as constraints do."""
         return self.score.lines if isinstance(self.score, RuleList) else ()

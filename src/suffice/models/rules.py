@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Line, Logic, Member, Statement
 from suffice.errors import ModelError, RowError, suggestion
-from suffice.models.limits import as_label, as_list
+from suffice.models.labels import as_label, in_order, label_array
+from suffice.models.limits import as_list
 from suffice.space import Number
 from suffice.tables.table import Columns, read_frame, unique_names
 from suffice.tables.values import is_missing, parse_number, plain
@@ -51,13 +52,7 @@ class Rules:
                 raise ModelError(f"There is no feature {name!r}.{suggestion(name, self.features)}\n  {line}")
         if not self.features:
             raise ModelError("These rules name no feature. List them in features=.")
-        labels = {self.default: None} | {label: None for _, label in self.rules}
-        self.classes = tuple(
-            sorted(
-                labels,
-                key=lambda label: (0, label, "") if isinstance(label, int | float) else (1, 0, str(label)),
-            )
-        )
+        self.classes = tuple(in_order(dict.fromkeys([self.default, *(label for _, label in self.rules)])))
 
     def __repr__(self) -> str:
         return f"Rules({list(self.rules)!r}, default={self.default!r}, features={list(self.features)!r})"
@@ -69,10 +64,7 @@ class Rules:
         for name in self.features:
             if name not in given:
                 raise RowError(f"Column {name!r} is absent.{suggestion(name, given)}")
-        mixed = len({type(label) for label in self.classes}) > 1
-        return np.array(self.classes, dtype=object if mixed else None)[
-            self._indexes([given[name] for name in self.features])
-        ]
+        return label_array(self.classes)[self._indexes([given[name] for name in self.features])]
 
     def _indexes(self, columns: Columns) -> NDArray[np.intp]:
         found = []
@@ -118,8 +110,7 @@ def _compares(statement: Compare, row: Mapping[str, Any]) -> bool:
     values = [row[name] for name, _ in terms]
     if any(map(is_missing, values)):
         return False
-    equality = statement.sign == "==" and not constant and sorted(factor for _, factor in terms) == [-1, 1]
-    if equality and all(isinstance(value, str) for value in values):
+    if all(isinstance(value, str) for value in values) and statement.equates:
         return bool(values[0] == values[1])
     numbers = [_number(name, row[name]) for name, _ in terms]
     if any(map(is_missing, numbers)):

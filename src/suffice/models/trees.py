@@ -29,6 +29,15 @@ class Nodes:
         splits[list(self.sets)] = False
         return [np.unique(self.threshold[nodes]) for nodes in self.by_input(np.flatnonzero(splits), inputs)]
 
+    def goes_left(self, node: int, values: Floats) -> NDArray[np.bool_]:
+        """Which values of its input a split sends left."""
+        if node in self.sets:
+            listed, listed_left = self.sets[node]
+            left = np.isin(values, listed) == listed_left
+        else:
+            left = values <= self.threshold[node]
+        return np.asarray(np.where(np.isnan(values), self.missing_left[node], left), dtype=bool)
+
     def by_input(self, nodes: NDArray[np.intp], inputs: int) -> list[NDArray[np.intp]]:
         """Some splits, grouped by the input that they test."""
         ordered = nodes[np.argsort(self.input[nodes], kind="stable")]

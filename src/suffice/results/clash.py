@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from suffice.results.claims import Result
-from suffice.results.examples import json_row
-from suffice.space.conditions import quote_name, show_value
+from suffice.results.examples import json_row, spelt
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +33,5 @@ class Clash(Result):
         if self.example is None:
             verdict = "They break each other: no row meets both." if self else "Undecided, because time ran out."
         else:
-            row = ", ".join(f"{quote_name(name)} = {show_value(value)}" for name, value in self.example.items())
-            verdict = f"They do not break each other. This row meets both: {row}."
+            verdict = f"They do not break each other. This row meets both: {spelt(self.example)}."
         return f"{verdict}\nSpace: {self.space}."

@@ -40,6 +40,10 @@ def json_row(row: Mapping[str, Any] | None) -> dict[str, Any] | None:
     return None if row is None else {name: to_json(value) for name, value in row.items()}
 
 
+def spelt(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{quote_name(name)} = {show_value(value)}" for name, value in values.items())
+
+
 def braced(names: Iterable[str]) -> str:
     return f"{{{', '.join(map(quote_name, names))}}}"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from suffice.errors import counted, listing
-from suffice.results.examples import provided
+from suffice.results.examples import json_row, provided
 from suffice.results.html import text_html
 from suffice.results.precision import Precision
 from suffice.results.reason import Reason
@@ -89,7 +89,7 @@ class Notice:
             "prediction": to_json(self.prediction),
             "features": list(self.features),
             "complete": self.complete,
-            "values": {name: to_json(value) for name, value in self.values.items()},
+            "values": json_row(self.values),
             "reasons": [own._asdict() | {"features": list(own.features)} for own in self.reasons],
             "conditions": [condition.to_dict() for condition in self.conditions],
             "withheld": list(self.withheld),
@@ -103,10 +103,8 @@ class Notice:
         }
 
     def __str__(self) -> str:
-        lines, meet = (
-            self.letter.splitlines(),
-            "that meets these conditions" if self.conditions else "with these values",
-        )
+        lines = self.letter.splitlines()
+        meet = "that meets these conditions" if self.conditions else "with these values"
         if self.sufficient and not self.values:
             lines = [f"No reason is needed: every row of the space gets {self.prediction}{provided(self.bounds)}."]
         elif self.sufficient:

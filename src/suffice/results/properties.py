@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from suffice.errors import counted
-from suffice.results.examples import json_row
-from suffice.space.conditions import quote_name, show_value
+from suffice.results.examples import json_row, spelt
+from suffice.space.conditions import quote_name
 
 PROPERTIES = (
     "success",
@@ -53,8 +53,7 @@ class Violation:
 
 
 def _braced(values: Mapping[str, Any]) -> str:
-    pairs = (f"{quote_name(name)} = {show_value(v)}" for name, v in values.items())
-    return f"{{{', '.join(pairs)}}}"
+    return f"{{{spelt(values)}}}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -14,9 +14,9 @@ from suffice.auditing.forms import read_explanation
 from suffice.auditing.rules import TooCoarse
 from suffice.constraints import syntax
 from suffice.constraints.theory import Theory
+from suffice.models.bitsets import pack
 from suffice.results.audit import Audit
 from suffice.results.check import Check, judged
-from suffice.samples.bitsets import pack
 from suffice.samples.columns import Categories, Series
 from suffice.samples.examples import nearest
 from suffice.samples.feasibility import Feasibility, space_of

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError, RowError, counted, first_line
-from suffice.samples.columns import in_order
+from suffice.models.labels import in_order
 from suffice.tables.table import read_frame
 from suffice.tables.values import plain
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.samples.bitsets import members
+from suffice.models.bitsets import members
 from suffice.samples.growing import Gains
 from suffice.samples.lattice import Box, Levels, Part, Rows
 

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.errors import RowError
-from suffice.samples.bitsets import members, pack
+from suffice.models.bitsets import members, pack
 from suffice.samples.columns import Categories, Dates
 from suffice.samples.lattice import Box, Lattice
-from suffice.samples.sample import LARGEST, Sample, within
+from suffice.samples.sample import LARGEST, Sample, alike, within
 from suffice.space import Choice, Interval, Span
 from suffice.space.features import MISSING, Floats
 
@@ -100,7 +100,7 @@ class Tree:
         nearest = np.repeat(point[:, None], len(self.labels), axis=1)
         for position, rank in self.ranks.items():
             nearest[position] = rank.nearest(point[position], *self.runs[position])
-        own = int(((point == nearest.T) | (np.isnan(nearest.T) & np.isnan(point))).all(axis=1).argmax())
+        own = int(alike(nearest, point).all(axis=1).argmax())
         names = [*sample.classes, UNDECIDED]
         labels = [names[label] for label in self.labels.tolist()]
         if labels[own] != question.label:

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffice.errors import RowError, SufficeError, fold, suggestion
+from suffice.models.labels import in_order
 from suffice.space.conditions import quote_value
 from suffice.space.features import Floats
 from suffice.tables.spellings import date_layout, read_date
@@ -174,11 +175,6 @@ def _factorize(name: str, cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[A
 def _each_distinct(column: Series, cells: NDArray[Any]) -> Floats:
     positions, distinct = _factorize(column.name, cells)
     return np.array([*map(column.code, distinct), math.nan], dtype=np.float64)[positions]
-
-
-def in_order(values: Sequence[Any]) -> list[Any]:
-    """Numbers by size, then anything else as text."""
-    return sorted(values, key=lambda value: (0, value, "") if isinstance(value, int | float) else (1, 0, str(value)))
 
 
 def read_column(table: Table, key: str, name: str, categorical: bool = False) -> Series:

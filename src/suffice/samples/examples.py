@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.models.bitsets import members
 from suffice.results.examples import Example, differences
-from suffice.samples.bitsets import members
 from suffice.samples.lattice import Lattice
 from suffice.samples.sample import meets
 

@@ -17,6 +17,7 @@ from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import definitions_in, read_constraints
 from suffice.errors import ModelError, RowError, SufficeError, Undecided, counted, listing, suggestion
+from suffice.models.bitsets import pack
 from suffice.reasoning.kinds import KINDS, Kind, kind_named
 from suffice.results.audit import Audit
 from suffice.results.change import Change, Reached
@@ -29,7 +30,6 @@ from suffice.results.refusal import Refusal
 from suffice.samples import audits, kinds
 from suffice.samples.answers import Setting, sample_check, sample_reason
 from suffice.samples.batches import explain_all
-from suffice.samples.bitsets import pack
 from suffice.samples.blackbox import BlackBox, read_labels
 from suffice.samples.changes import minimal_changes
 from suffice.samples.coherence import Tree

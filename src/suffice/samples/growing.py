@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.samples.bitsets import members, without
+from suffice.models.bitsets import members, without
 from suffice.samples.lattice import Box, Levels, Rows
 from suffice.space.features import Floats
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from suffice.models.bitsets import members
 from suffice.results.reason import Hunt
-from suffice.samples.bitsets import members
 from suffice.samples.blackbox import BlackBox
 from suffice.samples.lattice import Box, Lattice
+from suffice.samples.sample import alike
 from suffice.space.features import Floats
 
 _ROUNDS = 16  # a budget is spent in about this many batches, so that a corrected reason is tested too
@@ -60,7 +61,7 @@ class Hunter:
         codes = np.where(sample.feasibility.hold(columns, mended), mended, np.where(tied, donors, codes))
         codes[list(names)] = point[list(names), None]
         fresh: list[int] = []
-        same = ((point == codes.T) | (np.isnan(codes.T) & np.isnan(point)))[:, sample.used].all(axis=1)
+        same = alike(codes, point)[:, sample.used].all(axis=1)
         for at in np.flatnonzero(sample.feasibility.hold(columns, codes) & ~same).tolist():
             if len(fresh) < wanted and (key := codes[:, at].tobytes()) not in self._seen:
                 self._seen.add(key)

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
-from suffice.samples.bitsets import members, pack, without
+from suffice.models.bitsets import members, pack, without
 from suffice.samples.columns import Categories
 from suffice.samples.sample import Sample, Subject, meets
 from suffice.space.features import Floats

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from suffice.constraints.syntax import Line
 from suffice.errors import ModelError, RowError, counted, listing
+from suffice.models.bitsets import members, pack, without
 from suffice.results.claims import Scope
-from suffice.samples.bitsets import members, pack, without
 from suffice.samples.columns import (
     Categories,
     Dates,
@@ -220,6 +220,11 @@ def meets(codes: Floats, sign: int, limit: float) -> NDArray[np.bool_]:
 def within(codes: Floats, low: float, high: float) -> NDArray[np.bool_]:
     """Whether codes lie in a span. The span of NaN holds the missing value alone."""
     return np.isnan(codes) if math.isnan(low) else (low <= codes) & (codes <= high)
+
+
+def alike(codes: Floats, point: Floats) -> NDArray[np.bool_]:
+    """For each row and column, whether it has the point's value there, which may be missing."""
+    return np.asarray((point == codes.T) | (np.isnan(codes.T) & np.isnan(point)))
 
 
 def numbered(rows: Sequence[int]) -> str:

@@ -1,11 +1,20 @@
 """Sets of rows as Python integers: bit i stands for row i."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 
 def pack(chosen: NDArray[np.bool_]) -> int:
     return int.from_bytes(np.packbits(chosen, bitorder="little").tobytes(), "little")
+
+
+def unpack(sets: Sequence[int], length: int) -> NDArray[np.bool_]:
+    """The inverse of `pack`, with a line for each set."""
+    width = (length + 7) // 8
+    packed = np.frombuffer(b"".join(bits.to_bytes(width, "little") for bits in sets), dtype=np.uint8)
+    return np.unpackbits(packed.reshape(-1, width), axis=1, count=length, bitorder="little").view(bool)
 
 
 def members(rows: int, most: int | None = None) -> NDArray[np.intp]:
