@@ -22,7 +22,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import suffice
-from suffice.importers.catboost_models import _export
+from suffice.importers.catboost_categories import export
 from suffice.importers.curves import increasing
 from suffice.importers.steps import Curve
 
@@ -365,7 +365,7 @@ def test_catboost_is_refused_when_the_data_lacks_a_category_that_it_counted():
     model, frame, _ = build("CatBoost's combinations")
     kinds = {
         part["combination_element"]
-        for own in _export(model, {})["features_info"]["ctrs"]
+        for own in export(model, {})["features_info"]["ctrs"]
         for part in own["elements"][1:]
     }
     assert kinds == {"cat_feature_value", "float_feature"}

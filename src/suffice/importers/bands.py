@@ -34,10 +34,10 @@ def read(options: Options, load: Callable[[Options], Model]) -> Model:
             sides = [load(replace(plain, threshold=cut)) for cut in cuts]
         except ModelError as error:
             raise ModelError(f"Each cut of the bands is a threshold. {error}") from error
-    libraries = [side.library for side in sides]
+    bands, libraries = Bands(cuts, sides), [side.library for side in sides]
     as_given = why if isinstance(why := libraries[0].predict_frame, str) else partial(_as_given, libraries)
-    library = Library(partial(_predict, libraries), as_given, None, partial(_figure, libraries))
-    return replace(sides[0], classes=tuple(range(len(cuts) + 1)), library=library, bands=Bands(cuts, sides))
+    library = Library(partial(_predict, libraries), as_given, None, partial(_figure, bands))
+    return replace(sides[0], classes=tuple(range(len(cuts) + 1)), library=library, bands=bands)
 
 
 def _cuts(given: Any) -> tuple[float, ...]:
@@ -62,12 +62,13 @@ def _as_given(sides: Sequence[Library], frame: Any) -> NDArray[np.intp] | None:
     return np.asarray(np.sum(taken, axis=0), dtype=np.intp) if len(taken) == len(sides) else None
 
 
-def _figure(sides: Sequence[Library], columns: Columns, band: int) -> Figure | None:
+def _figure(bands: Bands, columns: Columns, band: int) -> Figure | None:
     """The figure against the nearer cut of its band."""
-    ends = [(sides[cut].figure, label) for cut, label in ((band - 1, 1), (band, 0)) if 0 <= cut < len(sides)]
-    found = [figure and figure(columns, label) for figure, label in ends]
-    if not all(found):
-        return None
-    figures: list[Figure] = list(filter(None, found))
+    figures = []
+    for cut, label in bands.round(band, band):
+        figure = bands.sides[cut].library.figure
+        if figure is None or (found := figure(columns, label)) is None:
+            return None
+        figures.append(found)
     near, *far = sorted(figures, key=lambda own: abs(own.value - own.cut))
     return near._replace(far=far[0].cut) if far else near

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import counted
 from suffice.importers import calibration
-from suffice.importers.estimators import Estimator, check_fitted, is_from, names_of
+from suffice.importers.estimators import Estimator, as_zeros, check_fitted, is_from, names_of
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.importers.refusals import named
 from suffice.importers.tree_votes import weights_of
@@ -73,9 +73,7 @@ def read(model: Any, options: Options, load: _Load) -> Model:
     model.n_jobs, model.verbose = 1, 0
     parts = _calibrated(model) if calibration.supports(model) else _members(model)
     members = [_read_member(model, part, options, load) for part in parts]
-    names = names_of(model) or (
-        None if parts[0].columns is not None or not members[0].named else [own.name for own in members[0].columns]
-    )
+    names = names_of(model) or (members[0].names if parts[0].columns is None else None)
     titles = names or default_names(len(members[0].columns) if parts[0].columns is None else model.n_features_in_)
     columns, converters = [Column(name, "any") for name in titles], {}
     inputs: dict[Input, int] = {}  # members that take a column in the same way share one
@@ -97,11 +95,9 @@ def read(model: Any, options: Options, load: _Load) -> Model:
     for unit, index, weight, gain in terms:
         matrix[unit, index] += weight
         gains[index] += gain
-    converters |= {at: _blank for at, own in enumerate(columns) if own.kind == "any"}
-    library, single = (
-        Estimator(model, names, options.cut, converters),
-        any(getattr(m.score, "single", 0) for m in members),
-    )
+    converters |= {at: as_zeros for at, own in enumerate(columns) if own.kind == "any"}
+    library = Estimator(model, names, options.cut, converters)
+    single = any(getattr(member.score, "single", False) for member in members)
     cut, scores = _cut(model, parts, library, options, load)
     return Model(
         title=f"{type(model).__name__}, {counted(len(parts), 'member')}",
@@ -135,16 +131,11 @@ def _members(model: Any) -> list[_Contribution]:
         return list(map(_Contribution, members, methods, last.coef_[0].tolist()))
     weights, voting = weights_of(model), getattr(model, "voting", None)
     subsets = getattr(model, "estimators_features_", [None] * len(members))
-    if voting == "hard" or not hasattr(members[0], "predict_proba"):
-        return [
-            _Contribution(own, _VOTE, weight, (), subset)
-            for own, weight, subset in zip(members, weights, subsets, strict=True)
-        ]
-    shares = np.divide(weights, sum(weights)).tolist()
-    return [
-        _Contribution(own, _SHARE, share, (), subset)
-        for own, share, subset in zip(members, shares, subsets, strict=True)
-    ]
+    method = _VOTE if voting == "hard" or not hasattr(members[0], "predict_proba") else _SHARE
+    if method == _SHARE:
+        weights = np.divide(weights, sum(weights)).tolist()
+    each = zip(members, weights, subsets, strict=True)
+    return [_Contribution(own, method, weight, (), subset) for own, weight, subset in each]
 
 
 def _calibrated(model: Any) -> list[_Contribution]:
@@ -305,7 +296,3 @@ def _stump(
 ) -> Floats:
     values = encode(raw)
     return np.asarray(np.where(np.where(np.isnan(values), missing_left, values <= cut), *sides))
-
-
-def _blank(values: NDArray[Any]) -> NDArray[Any]:
-    return np.zeros(len(values), dtype=np.float32)

@@ -44,8 +44,7 @@ def read(model: Any, options: Options, load: Callable[[Any, Options], Model]) ->
         parts.whole,
         replace(options, threshold=None, cut=_cut(whole, np.float32 if single else np.float64, options.cut)),
     )
-    names = [column.name for column in inner.columns] if inner.named else None
-    library = Estimator(whole, names, options.cut, inner.converters, options.sparse)
+    library = Estimator(whole, inner.names, options.cut, inner.converters, options.sparse)
     return replace(inner, title=f"{inner.title}, calibrated", library=library.library(inner.library.scores))
 
 

@@ -1,37 +1,32 @@
 """CatBoost models with numeric and categorical features: the estimator and its saved file."""
 
 import io
-import json
-import re
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.errors import ModelError, counted, first_line
-from suffice.importers.catboost_statistics import Statistics
+from suffice.errors import ModelError, counted
+from suffice.importers.catboost_categories import as_words, export, known_categories, named_hashes, rare_words
+from suffice.importers.catboost_statistics import Json, Statistics
 from suffice.importers.estimators import Estimator, as_numbers, is_stock
 from suffice.importers.links import cut_on_sum
 from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
+from suffice.importers.refusals import imported
 from suffice.models.floats import last_at_most, single
 from suffice.models.limits import unsupported
 from suffice.models.model import Argmax, Cut, Input, Model
 from suffice.models.trees import Nodes, Trees, join
 from suffice.space import Column
 from suffice.space.features import Floats
-from suffice.space.habits import MANY
-from suffice.tables.table import TEXT, Table, default_names
-from suffice.tables.values import is_absent, is_missing, plain
-
-_Json: TypeAlias = dict[str, Any]
+from suffice.tables.table import default_names
 
 _PATIENCE = 60  # seconds for reading a file, and one more for each megabyte
 _REHEARSAL = """
@@ -45,14 +40,10 @@ if not model.get_text_feature_indices() and not model.get_embedding_feature_indi
 _DISTINCT = "an unknown category is one whose 32-bit hash in CatBoost is not that of a known one"
 _CLASSIFYING = "Logloss", "CrossEntropy", "MultiClass", "MultiClassOneVsAll"
 _UNLINKED = "RMSE", "MAE", "Quantile", "MAPE", "Huber", "Expectile"  # a regressor's output is then its sum
-_WHOLE = re.compile(r"true|false|(0|-?[1-9]\d{0,14})(\.0+)?")
 
 
 def from_saved(raw: bytes, options: Options) -> Model:
-    try:
-        import catboost
-    except ImportError:
-        raise ModelError("Reading a saved CatBoost model needs the catboost package. Install it.") from None
+    catboost = imported("catboost", "a saved CatBoost model")
     if int.from_bytes(raw[4:8], "little") > len(raw) - 8:
         raise ModelError("The model is cut short.")
     _rehearse(raw)
@@ -102,10 +93,8 @@ def from_object(model: Any, options: Options) -> Model:
     model = model.copy()  # so that fitting the user's object again leaves this one alone
     stored, classes = list(model.feature_names_), [0, 1] if regressor else model.classes_.tolist()
     names = None if stored == [str(position) for position in range(len(stored))] else stored
-    known = {position: _categories(position, names, options.data) for position in model.get_cat_feature_indices()}
-    if options.data is not None and not any(TEXT in own for own in options.data.forms.values()):  # as in a file
-        known |= _as_numbers(model, known)
-    document = _export(model, known)
+    known = known_categories(model, names, options.data)
+    document = export(model, known)
     features, (scale, biases) = document["features_info"], document["scale_and_bias"]
     if features.get("ctrs") and "oblivious_trees" not in document:
         advice = "Fit with the default grow_policy, or with a one_hot_max_size above the number of categories."
@@ -117,7 +106,7 @@ def from_object(model: Any, options: Options) -> Model:
     if options.cut is not None and len(biases) > 1:
         raise ModelError(f"A threshold needs CatBoost's loss 'Logloss', not {loss!r}.")
     titles = names or default_names(len(stored))
-    hashes = _named_hashes(document, known, titles, [_rare(position, names, options.data) for position in known])
+    hashes = named_hashes(document, known, titles, [rare_words(position, names, options.data) for position in known])
     inputs = [Input(at, partial(_hashes, hashes[at]) if at in hashes else as_numbers) for at in range(len(stored))]
     if features.get("ctrs"):
         statistics = Statistics(document, hashes, titles)
@@ -136,7 +125,7 @@ def from_object(model: Any, options: Options) -> Model:
         else Column(name, cuts=cuts)
         for at, (name, cuts) in enumerate(zip(titles, nodes.thresholds(len(inputs)), strict=False))
     ]
-    library = Estimator(model, names, options.cut, dict.fromkeys(known, _words))
+    library = Estimator(model, names, options.cut, dict.fromkeys(known, as_words))
     return Model(
         title=title,
         columns=columns,
@@ -159,93 +148,7 @@ def _cut(model: Any, cut: Threshold | None) -> Cut:
     return Cut(0.0) if share == 0.5 else Cut(*Threshold(share).margin())
 
 
-def _named_hashes(
-    document: _Json, known: dict[int, list[Hashable]], names: Sequence[str], rare: Sequence[set[str]]
-) -> dict[int, dict[Hashable, int]]:
-    """By column, the hash of each category, short of the rare ones that the model cannot tell from an unknown one."""
-    features = document["features_info"]
-    words = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
-    hashes = {position: {value: words[_word(value)] for value in values} for position, values in known.items()}
-    used = Statistics(document, hashes, names).counted() if features.get("ctrs") else {at: set() for at in known}
-    for entry in features.get("categorical_features", ()):
-        position = entry["flat_feature_index"]
-        used[position] |= {value % 2**32 for value in entry.get("values", ())}
-        if unnamed := _unnamed(features, position, known[position]):
-            raise ModelError(
-                f"CatBoost keeps no names for categories, and {len(unnamed)} that it tests in column "
-                f"{names[position]!r} cannot be found. Pass the training frame as data "
-                "(on the command line, Parquet keeps its types and spaces)."
-            )
-    return {
-        at: {value: code for value, code in own.items() if code in used[at] or _word(value) not in few}
-        for (at, own), few in zip(hashes.items(), rare, strict=True)
-    }
-
-
-def _categories(position: int, names: Sequence[str] | None, data: Table | None) -> list[Hashable]:
-    if data is None:
-        return []
-    name = _name(position, names, data)
-    values = {plain(value) for value in data.columns.get(name, np.empty(0)).tolist()} | {*data.categories.get(name, ())}
-    return sorted((value for value in values if not is_missing(value)), key=str)
-
-
-def _name(position: int, names: Sequence[str] | None, data: Table) -> str:
-    return names[position] if names else next(iter(list(data.columns)[position:]), "")
-
-
-def _rare(position: int, names: Sequence[str] | None, data: Table | None) -> set[str]:
-    """The categories that too few rows hold to be shown to others. A table without rows lists only what a run did."""
-    if data is None or not len(data):
-        return set()
-    counts = Counter(map(_word, data.columns.get(_name(position, names, data), np.empty(0)).tolist()))
-    return {word for word in map(_word, _categories(position, names, data)) if counts[word] < MANY}
-
-
-def _as_numbers(model: Any, known: dict[int, list[Hashable]]) -> dict[int, list[Hashable]]:
-    """The columns of a file that read as integers or flags, such as '2.0' or 'True', where the hashes agree."""
-    numbered: dict[int, list[Hashable]] = {}
-    for position, values in known.items():
-        cells = [str(value).strip().casefold() for value in values if not is_absent(value)]
-        if cells and all(map(_WHOLE.fullmatch, cells)):
-            found = {cell == "true" if cell.isalpha() else int(cell.partition(".")[0]) for cell in cells}
-            numbered[position] = [*sorted(found)]
-    features = _export(model, known | numbered)["features_info"] if numbered else {}
-    return {at: own for at, own in numbered.items() if not _unnamed(features, at, own)}
-
-
-def _unnamed(features: _Json, position: int, values: Sequence[Hashable]) -> set[int]:
-    """The hashes that the model tests in a column, and that are of none of these values."""
-    hashes = {entry["value"]: entry["hash"] for entry in features.get("cat_features_hash", ())}
-    entries = [entry for entry in features.get("categorical_features", ()) if entry["flat_feature_index"] == position]
-    return {value % 2**32 for own in entries for value in own.get("values", ())} - {hashes[_word(v)] for v in values}
-
-
-def _export(model: Any, known: dict[int, list[Hashable]]) -> _Json:
-    """The model as JSON, which it only writes to a file. It lists the hash of each category in a pool."""
-    import catboost
-
-    pool = None
-    if known:
-        rows = np.zeros((max(1, *map(len, known.values())), len(model.feature_names_)), dtype=object)
-        for position, values in known.items():
-            rows[: len(values), position] = [_word(value) for value in values]
-        pool = catboost.Pool(rows, cat_features=list(known), feature_names=list(model.feature_names_))
-    with tempfile.TemporaryDirectory() as folder:
-        try:
-            model.save_model(str(Path(folder, "model.json")), format="json", pool=pool)
-        except catboost.CatBoostError as error:
-            raise ModelError(f"This CatBoost model cannot be read: {first_line(error)}") from error
-        document: _Json = json.loads(Path(folder, "model.json").read_bytes())
-    listed = document["features_info"].setdefault("cat_features_hash", [])
-    words = {entry["value"] for entry in listed}
-    lost = {at: [value for value in values if _word(value) not in words] for at, values in known.items()}
-    if any(lost.values()) and lost != known:  # of the categories that share a hash, it lists only one
-        listed += _export(model, lost)["features_info"]["cat_features_hash"]
-    return document
-
-
-def _split(split: _Json, features: _Json) -> tuple[int, float, bool, float | None]:
+def _split(split: Json, features: Json) -> tuple[int, float, bool, float | None]:
     """A split's column, its border, whether a missing value goes left, and the hash that goes right."""
     if split["split_type"] == "FloatFeature":
         entry = features["float_features"][split["float_feature_index"]]
@@ -256,7 +159,7 @@ def _split(split: _Json, features: _Json) -> tuple[int, float, bool, float | Non
     return entry["flat_feature_index"], 0.0, True, split["value"] % 2**32
 
 
-def _oblivious(tree: _Json, features: _Json, width: int) -> Nodes:
+def _oblivious(tree: Json, features: Json, width: int) -> Nodes:
     """Split d sets bit d of the leaf's index, so the last split is the root of a full tree."""
     tests = [_split(split, features) for split in reversed(tree["splits"] or ())] + [(-1, 0.0, False, None)]
     level = np.repeat(np.arange(len(tests)), 2 ** np.arange(len(tests)))
@@ -272,7 +175,7 @@ def _oblivious(tree: _Json, features: _Json, width: int) -> Nodes:
     return Nodes(column, left, left + 1, border, missing_left, np.vstack([leaves[1:] * 0.0, leaves]), sets)
 
 
-def _nested(tree: _Json, features: _Json) -> Nodes:
+def _nested(tree: Json, features: Json) -> Nodes:
     members, left = [tree], []
     for member in members:
         left.append(len(members))
@@ -284,14 +187,6 @@ def _nested(tree: _Json, features: _Json) -> Nodes:
         values[node] = member.get("value", 0.0)
     sets = {at: (np.array([test[3]], dtype=np.float64), False) for at, test in enumerate(tests) if test[3] is not None}
     return Nodes(column, np.array(left), np.array(left) + 1, border, missing_left, values, sets)
-
-
-def _word(value: Any) -> str:
-    return str(int(value) if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()) else value)
-
-
-def _words(values: NDArray[Any]) -> NDArray[Any]:
-    return np.array([_word(value) for value in values.tolist()], dtype=object)
 
 
 def _hashes(hashes: dict[Hashable, int], raw: NDArray[Any]) -> Floats:

@@ -21,7 +21,7 @@ from suffice.space.features import Floats
 MAX_CELLS = 2_000_000  # of one statistic
 MAX_LEAVES = 3_000_000  # of all the trees, once they are written out
 
-_Json: TypeAlias = dict[str, Any]
+Json: TypeAlias = dict[str, Any]
 _Test: TypeAlias = tuple[int, float, bool]  # an input, its border, and whether a missing value goes left
 _Plan: TypeAlias = "bool | tuple[_Test, _Plan, _Plan]"  # a split's bit, or a test and what follows on each side
 
@@ -48,7 +48,7 @@ class _Template(NamedTuple):
 
 
 class Statistics:
-    def __init__(self, document: _Json, hashes: Mapping[int, Mapping[Hashable, int]], names: Sequence[str]) -> None:
+    def __init__(self, document: Json, hashes: Mapping[int, Mapping[Hashable, int]], names: Sequence[str]) -> None:
         """`hashes` has each known category's, by column."""
         self._features, self._tables = document["features_info"], document["ctr_data"]
         self._hashes, self._names = hashes, names
@@ -85,7 +85,7 @@ class Statistics:
         """Those that the trees so far test, after one for each column."""
         return [Input(column, partial(_among, values, inside)) for column, values, inside in self._groups]
 
-    def tree(self, tree: _Json, width: int) -> Nodes:
+    def tree(self, tree: Json, width: int) -> Nodes:
         """Split d sets bit d of the leaf's index."""
         splits = [(self._template(split), depth) for depth, split in enumerate(tree["splits"] or ())]
         self._leaves += math.prod(len(template.bits) for template, _ in splits)
@@ -108,7 +108,7 @@ class Statistics:
         values = np.vstack([np.zeros((start, width)), np.reshape(tree["leaf_values"], (-1, width))[index]])
         return Nodes(tested.astype(np.intp), left, right, border, missing_left > 0, values)
 
-    def _template(self, split: _Json) -> _Template:
+    def _template(self, split: Json) -> _Template:
         if (key := split["split_index"]) not in self._templates:
             if split["split_type"] == "OnlineCtr":
                 ctr, border = self._splits[key]
@@ -122,17 +122,17 @@ class Statistics:
             self._templates[key] = _flattened(plan)
         return self._templates[key]
 
-    def _elements(self, ctr: _Json) -> list[_Element]:
+    def _elements(self, ctr: Json) -> list[_Element]:
         return list(map(self._element, ctr["elements"]))
 
-    def _element(self, entry: _Json) -> _Element:
+    def _element(self, entry: Json) -> _Element:
         if "float_feature_index" in entry:
             own = self._features["float_features"][entry["float_feature_index"]]
             return _Element(own["flat_feature_index"], entry["border"], own["nan_value_treatment"] != "AsTrue")
         column = self._features["categorical_features"][entry["cat_feature_index"]]["flat_feature_index"]
         return _Element(column, equals=entry["value"] % 2**32 if "value" in entry else None)
 
-    def _table(self, ctr: _Json) -> Floats:
+    def _table(self, ctr: Json) -> Floats:
         """What the model has counted in each cell. Refuses a model that has counted cells that we cannot name."""
         if (name := ctr["identifier"]) not in self._counts:
             elements, keys, shape = self._elements(ctr), np.zeros((), dtype=np.uint64), []
@@ -160,7 +160,7 @@ class Statistics:
             self._counts[name] = table
         return self._counts[name]
 
-    def _values(self, ctr: _Json) -> NDArray[np.float32]:
+    def _values(self, ctr: Json) -> NDArray[np.float32]:
         """A statistic in each cell, in the library's own float32 steps."""
         table, kind, target = self._table(ctr), ctr["ctr_type"], ctr["target_border_idx"]
         if kind in ("Counter", "FeatureFreq"):

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,11 @@ def as_numbers(values: NDArray[Any]) -> Floats:
     return values.astype(np.float64)
 
 
+def as_zeros(values: NDArray[Any]) -> NDArray[np.float32]:
+    """For a column that is never read. They are of a type that widens no other column's."""
+    return np.zeros(len(values), dtype=np.float32)
+
+
 def as_objects(missing: Any, values: NDArray[Any]) -> NDArray[Any]:
     return np.fromiter((missing if is_missing(value) else value for value in values.tolist()), dtype=object)
 
@@ -69,6 +75,17 @@ def as_category(dtype: Any, values: NDArray[Any]) -> Any:
 
     places, distinct = pd.factorize(values, use_na_sentinel=False)
     return pd.Categorical(distinct.tolist(), dtype=dtype)[places]
+
+
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
+def transform_rows(transformers: Sequence[Any], matrix: Any) -> Any:
+    with quietly():
+        for transformer in transformers:
+            matrix = transformer.transform(matrix)
+    return matrix
 
 
 def names_of(estimator: Any) -> list[str] | None:
@@ -174,6 +191,15 @@ class Estimator:
 
     def library(self, scores: Callable[[Columns], Floats] | None = None) -> Library:
         return Library(self.predict, self.as_given, scores, self.figure)
+
+    def library_through(self, transformers: Sequence[Any], last: Library) -> Library:
+        """That of a pipeline, whose scores are those that its `last` step gives the transformed rows."""
+        return self.library(last.scores and partial(self._scores_through, transformers, last.scores))
+
+    def _scores_through(
+        self, transformers: Sequence[Any], scores: Callable[[Columns], Floats], columns: Columns
+    ) -> Floats:
+        return scores(Prepared(transform_rows(transformers, self.matrix(columns))))
 
     def figure(self, columns: Columns, label: int) -> Figure | None:
         """None if the library gives no number that accounts for its class."""

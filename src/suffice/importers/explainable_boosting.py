@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import counted
-from suffice.importers.estimators import Estimator, as_objects, check_fitted, is_from
+from suffice.importers.estimators import Estimator, as_objects, as_zeros, check_fitted, is_from
+from suffice.importers.links import decision_on_margins
 from suffice.importers.options import Options, check_threshold
 from suffice.models.limits import unsupported
-from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.model import Input, Model
 from suffice.models.trees import Trees, join, tree_of_table
 from suffice.space import Column
 from suffice.space.features import Floats
@@ -41,7 +42,7 @@ def read(model: Any, options: Options) -> Model:
         trees.append(tree_of_table(table.reshape(*table.shape[: len(own)], -1), own))
     nodes, roots = join(trees, len(places))
     columns = [Column(name, "any") for name in names or default_names(len(stored))]
-    converters: dict[int, Any] = dict.fromkeys(range(len(stored)), _unused)
+    converters: dict[int, Any] = dict.fromkeys(range(len(stored)), as_zeros)
     inputs = []
     for at, level in places:
         name, levels = columns[at].name, model.bins_[at]
@@ -66,7 +67,7 @@ def read(model: Any, options: Options) -> Model:
         converters=converters,
         inputs=inputs,
         score=Trees(nodes, roots, np.zeros(len(roots), dtype=np.intp), base),
-        decision=Argmax() if len(base) > 1 else Cut(0.0) if options.cut is None else Cut(*options.cut.margin()),
+        decision=decision_on_margins(len(base), options.cut),
         library=library.library(library.margins),
     )
 
@@ -82,10 +83,6 @@ def _values(keys: list[str], name: str | int, data: Table | None) -> dict[str, H
     if list(map(str, values)) != keys or None in values or any(isinstance(value, str) for value in given):
         return {key: key for key in keys}
     return dict(zip(keys, values, strict=True))
-
-
-def _unused(values: NDArray[Any]) -> Floats:
-    return np.zeros(len(values))
 
 
 def _number_bins(cuts: Floats, raw: NDArray[Any]) -> Floats:

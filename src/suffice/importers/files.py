@@ -9,6 +9,7 @@ from typing import Any
 from suffice.errors import ModelError, SufficeError, first_line, listing
 from suffice.importers import catboost_models, lightgbm_models, own, skops_files, xgboost_format, xgboost_models
 from suffice.importers.options import NoRegressor, Options, Uncut
+from suffice.importers.refusals import imported
 from suffice.models import learned
 from suffice.models.model import Model
 
@@ -71,14 +72,11 @@ def _too_large(what: str) -> ModelError:
 
 
 def _skops(raw: bytes, options: Options) -> Any:
-    try:
-        import skops.io
-    except ImportError:
-        raise ModelError("Reading a skops file needs the skops package. Install it.") from None
+    skops = imported("skops.io", "a skops file")
     try:
         if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(raw)).infolist()) > MAX_FILE:
             raise _too_large("Unpacked, it")
-        types = skops.io.get_untrusted_types(data=raw)
+        types = skops.get_untrusted_types(data=raw)
     except ModelError:
         raise
     except Exception as error:

@@ -1,13 +1,11 @@
 """LightGBM classifiers: the estimator, the Booster and its saved text."""
 
 import copy
-import json
 import math
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,45 +13,36 @@ from numpy.typing import NDArray
 from suffice.errors import ModelError, counted
 from suffice.importers.estimators import Estimator, as_category, check_fitted, is_stock
 from suffice.importers.lightgbm_categories import place
+from suffice.importers.lightgbm_format import (
+    CLASSIFIERS,
+    CODE,
+    LINKS,
+    PLAIN,
+    VIEWS,
+    ZERO_IS_MISSING,
+    Saved,
+    bare,
+    parse,
+)
 from suffice.importers.links import cut_on_sum
 from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
-from suffice.models.limits import check_size, unsupported
-from suffice.models.model import Argmax, Cut, Input, Link, Model
-from suffice.models.trees import Nodes, Trees, category_codes, join, listed_bits
+from suffice.importers.refusals import imported
+from suffice.models.limits import unsupported
+from suffice.models.model import Argmax, Cut, Input, Model
+from suffice.models.trees import Nodes, Trees, category_codes
 from suffice.space import Column
 from suffice.space.features import Floats
 from suffice.tables.table import Columns, Table, default_names
 
-_END = "\nend of trees"
-_LINE = re.compile(r"\w+=|average_output$")
 _TINY = float(np.float32(1e-35))  # LightGBM reads anything this near zero as zero
-_VIEWS = _PLAIN, _ZERO_IS_MISSING, _CODE = range(3)  # how a split sees its column; each column has an input for each
-_CLASSIFIERS = "binary", "cross_entropy", "multiclass", "multiclassova"
-_LINKS: dict[str, Link] = {
-    **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile", "mape"), "identity"),
-    **dict.fromkeys(("poisson", "gamma", "tweedie"), "exp"),
-    **dict.fromkeys(("regression sqrt", "regression_l1 sqrt", "quantile sqrt"), "square"),
-    "cross_entropy": "sigmoid",
-}
-
-
-class _Saved(NamedTuple):
-    header: dict[str, str]
-    nodes: Nodes
-    roots: NDArray[np.intp]
-    declared: list[int]  # the categorical columns
-    categories: list[list[Hashable]]  # of each column that had pandas's category dtype, in order
 
 
 def from_saved(text: str, options: Options) -> Model:
     text = text.replace("\r\n", "\n")
-    saved = _parse(text)  # LightGBM trusts its files, so they are checked before it sees them
+    saved = parse(text)  # LightGBM trusts its files, so they are checked before it sees them
+    lightgbm = imported("lightgbm", "a saved LightGBM model")
     try:
-        import lightgbm
-    except ImportError:
-        raise ModelError("Reading a saved LightGBM model needs the lightgbm package. Install it.") from None
-    try:
-        booster = lightgbm.Booster(model_str=_bare(text, saved))
+        booster = lightgbm.Booster(model_str=bare(text, saved))
     except lightgbm.basic.LightGBMError as error:
         raise ValueError(str(error)) from error
     return _read(saved, booster, None, options)
@@ -76,108 +65,18 @@ def from_object(model: Any, options: Options) -> Model:
     if model.get_params().get("pred_early_stop"):
         raise unsupported("LightGBM with pred_early_stop", "It skips trees, depending on the row.")
     estimator = copy.deepcopy(model)  # so that fitting the user's object again leaves this one alone
-    return _read(_parse(model.booster_.model_to_string()), estimator.booster_, estimator, options)
+    return _read(parse(model.booster_.model_to_string()), estimator.booster_, estimator, options)
 
 
-def checked(text: str) -> str:
-    """A Booster's pickled text, in a form that LightGBM can safely read. It keeps which columns are categorical."""
-    saved = _parse(text)
-    declared = f"[categorical_feature: {','.join(map(str, saved.declared))}]"
-    return _bare(text, saved, f"parameters:\n{declared}\nend of parameters\n" * bool(saved.declared))
-
-
-def _bare(text: str, saved: _Saved, settings: str = "") -> str:
-    """Given the trees' sizes LightGBM reads them in threads, where an error ends the process. So does one
-    among the settings of its training, which play no part in predicting."""
-    trees = re.sub(r"\ntree_sizes=.*", "", text.partition(_END)[0])
-    return f"{trees}{_END}\n{settings}pandas_categorical:{json.dumps(saved.categories or None)}\n"
-
-
-def _parse(text: str) -> _Saved:
-    body, end, rest = text.partition(_END)
-    if not end or ("\npandas_categorical:" not in rest and "end of parameters" not in rest):
-        raise ModelError("The model is cut short.")
-    header, *blocks = map(_fields, body.split("\nTree="))
-    objective = header.get("objective", "custom").split()[0]
-    if objective in ("custom", "cross_entropy_lambda"):
-        raise unsupported(f"LightGBM's objective {objective!r}")
-    if objective not in (*_CLASSIFIERS, *_LINKS):
-        raise ModelError(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
-    count, width = int(header["max_feature_idx"]) + 1, int(header["num_class"])
-    check_size(count, width)
-    stated = int(header["objective"].partition("num_class:")[2].partition(" ")[0] or 1)
-    if (
-        {len(header[part].split(" ")) for part in ("feature_names", "feature_infos")} != {count}
-        or not 1 <= width == stated == int(header["num_tree_per_iteration"])
-        or (width > 1) != objective.startswith("multiclass")
-        or len(blocks) % width
-    ):
-        raise ModelError("The model is corrupt: its header does not add up.")
-    nodes, roots = join([_tree(block) for block in blocks], len(_VIEWS) * count)
-    declared, lists = (re.search(pattern, rest) for pattern in (r"\[categorical_feature: ([\d,]+)]", r"cal:(\[.*)"))
-    positions = sorted(map(int, declared[1].split(","))) if declared else []
-    return _Saved(header, nodes, roots, positions, json.loads(lists[1]) if lists else [])
-
-
-def _fields(block: str) -> dict[str, str]:
-    """The lines `name=value` of the header or of a tree, which are one paragraph."""
-    _, *lines = block.rstrip("\n").split("\n")
-    fields = dict(line.partition("=")[::2] for line in lines)
-    if "\0" in block or not block.endswith("\n") or len(fields) < len(lines) or not all(map(_LINE.match, lines)):
-        raise ModelError("The model is corrupt: it has a stray or repeated line.")
-    return fields
-
-
-def _tree(block: dict[str, str]) -> Nodes:
-    if int(block.get("is_linear", 0)):
-        raise unsupported("LightGBM with linear leaves (linear_tree)")
-    values, threshold = (np.array(block[part].split(), dtype=np.float64) for part in ("leaf_value", "threshold"))
-    tested, kinds, left, right, ends, words = (
-        np.array(block.get(part, "").split(), dtype=np.int64)
-        for part in ("split_feature", "decision_type", "left_child", "right_child", "cat_boundaries", "cat_threshold")
-    )
-    splits = len(values) - 1
-    if int(block["num_leaves"]) != len(values) or {len(tested), len(kinds), len(threshold)} != {splits}:
-        raise ModelError("The model is corrupt: a tree's arrays differ in length.")
-    if ((kinds < 0) | (kinds >= 12)).any():
-        raise unsupported("A kind of split that this release does not know")
-    categorical, default_left, absent = kinds & 1 > 0, kinds & 2 > 0, kinds >> 2
-    if (
-        (tested < 0).any()
-        or max(left.max(initial=-1), right.max(initial=-1)) >= splits
-        or int(block["num_cat"]) != max(len(ends) - 1, 0)
-        or (np.diff([0, *ends, len(words)]) < 0).any()
-        or not np.isin(threshold[categorical], np.arange(len(ends) - 1)).all()
-    ):
-        raise ModelError("The model is corrupt: a tree's arrays do not agree.")
-    sets = {
-        int(node): (listed_bits(words[ends[int(threshold[node])] : ends[int(threshold[node]) + 1]]), True)
-        for node in np.flatnonzero(categorical)
-    }
-    view = np.select([categorical, absent == 1], [_CODE, _ZERO_IS_MISSING], _PLAIN)
-    # A split that knows no missing values reads one as zero.
-    missing_left = ~categorical & np.where(absent == 0, threshold >= 0, default_left)
-    leaves = np.full(len(values), -1)
-    return Nodes(
-        np.concatenate([tested * len(_VIEWS) + view, leaves]),
-        np.concatenate([np.where(left < 0, splits + ~left, left), leaves]),
-        np.concatenate([np.where(right < 0, splits + ~right, right), leaves]),
-        np.concatenate([threshold, leaves]),
-        np.concatenate([missing_left, leaves > 0]),
-        np.concatenate([np.zeros(splits), values])[:, None],
-        sets,
-    )
-
-
-def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Model:
+def _read(saved: Saved, booster: Any, estimator: Any, options: Options) -> Model:
     header, nodes, roots = saved.header, saved.nodes, saved.roots
     width = int(header["num_class"])
     objective = header["objective"].strip()
-    if options.regression and estimator is None and objective.split()[0] in _CLASSIFIERS:
+    if options.regression and estimator is None and objective.split()[0] in CLASSIFIERS:
         raise NoRegressor
-    if options.regression and objective not in _LINKS:
+    if options.regression and objective not in LINKS:
         raise unsupported(f"A LightGBM regressor with the objective {objective!r}")
-    if not options.regression and objective.split()[0] not in _CLASSIFIERS:
+    if not options.regression and objective.split()[0] not in CLASSIFIERS:
         raise Uncut(f"This LightGBM model has the objective {objective!r}, so it is not a classifier.")
     classes = list(range(max(2, width))) if estimator is None or options.regression else estimator.classes_.tolist()
     if len(classes) < 2:
@@ -193,17 +92,17 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
     converters = dict.fromkeys(categories, partial(as_category, None))
     deployed = estimator or (booster if options.regression else _LightGBMClassifier(booster, classes))
     library = Estimator(deployed, names, options.cut, converters, options.sparse)
-    thresholds = nodes.thresholds(len(_VIEWS) * count)
+    thresholds = nodes.thresholds(len(VIEWS) * count)
     codes: dict[int, list[Floats]] = {}
     for node, (listed, _) in nodes.sets.items():
-        codes.setdefault(int(nodes.input[node]) // len(_VIEWS), []).append(listed)
+        codes.setdefault(int(nodes.input[node]) // len(VIEWS), []).append(listed)
     columns, inputs = [], []
     # A model without names is given arrays, whatever form a row has here. A frame's integers stay exact.
     through: Literal["", "arrays", "always"] = "" if categories else "arrays" if names else "always"
     for position, name in enumerate(names or default_names(count)):
         own = categories.get(position)
-        inputs += [Input(position, partial(_seen, own, view, options.sparse)) for view in _VIEWS]
-        plain, zeroed, _ = thresholds[position * len(_VIEWS) : (position + 1) * len(_VIEWS)]
+        inputs += [Input(position, partial(_seen, own, view, options.sparse)) for view in VIEWS]
+        plain, zeroed, _ = thresholds[position * len(VIEWS) : (position + 1) * len(VIEWS)]
         if own is not None:
             columns.append(Column(name, "category", tuple(own), unknown=True, coded=True))
         else:
@@ -215,7 +114,7 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
     if not 0 < slope < math.inf:
         raise ModelError("The model is corrupt: its sigmoid is not a positive number.")
     if options.cut is not None and options.regression:
-        decision = cut_on_sum(options.cut, _LINKS[objective], divisor=rounds)
+        decision = cut_on_sum(options.cut, LINKS[objective], divisor=rounds)
     elif width == 1:
         cut = options.cut or Threshold(0.5)
         decision = Cut(*cut.margin(slope / rounds if cut.probability else 1.0))
@@ -231,7 +130,7 @@ def _read(saved: _Saved, booster: Any, estimator: Any, options: Options) -> Mode
         inputs=inputs,
         score=Trees(nodes, roots, np.arange(len(roots)) % width, [0.0] * width),
         decision=decision,
-        link=_LINKS[objective] if options.regression else None,
+        link=LINKS[objective] if options.regression else None,
         library=library.library(partial(library.margins, verb="predict", raw_score=True)),
     )
 
@@ -268,11 +167,11 @@ def _cuts(plain: Floats, zeroed: Floats, codes: Floats, sparse: bool) -> Floats:
 
 def _seen(categories: Sequence[Hashable] | None, view: int, sparse: bool, raw: NDArray[Any]) -> Floats:
     values = raw.astype(np.float64) if categories is None else category_codes(categories, raw)
-    if view == _CODE:
+    if view == CODE:
         return np.trunc(values)
-    if view == _PLAIN and sparse:
+    if view == PLAIN and sparse:
         return values
-    return np.where(np.abs(values) <= _TINY, math.nan if view == _ZERO_IS_MISSING else 0.0, values)
+    return np.where(np.abs(values) <= _TINY, math.nan if view == ZERO_IS_MISSING else 0.0, values)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Where a cut on a regressor's output lies on its sum, for each link between the two."""
+"""Where a cut on a model's output lies on its sum, for each link between the two."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from suffice.errors import ModelError
 from suffice.importers.options import Threshold
-from suffice.models.model import Cut, Link
+from suffice.models.model import Argmax, Cut, Link
 
 
 def cut_on_sum(cut: Threshold, link: Link, single: bool = False, divisor: int = 1) -> Cut:
@@ -26,3 +26,8 @@ def cut_on_sum(cut: Threshold, link: Link, single: bool = False, divisor: int = 
     else:
         at = value if link == "identity" else math.copysign(math.sqrt(abs(value)), value)
     return Cut(at * divisor, (abs(at) + 1) * unit * divisor)
+
+
+def decision_on_margins(outputs: int, cut: Threshold | None, scale: float = 1.0) -> Argmax | Cut:
+    """The greatest sum wins. A single one is cut at zero, unless there is a threshold."""
+    return Argmax() if outputs > 1 else Cut(0.0) if cut is None else Cut(*cut.margin(scale))

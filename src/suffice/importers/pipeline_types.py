@@ -10,18 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError, first_line
-from suffice.importers.estimators import as_frame, as_objects, quietly
+from suffice.importers.estimators import as_frame, as_objects, as_zeros, dense, transform_rows
+from suffice.importers.lanes import Block, Lane
 from suffice.importers.preprocessing import Tracer
-from suffice.importers.steps import (
-    Block,
-    Fill,
-    Lane,
-    Listed,
-    Mapped,
-    Single,
-    Step,
-    to_floats,
-)
+from suffice.importers.steps import Fill, Listed, Mapped, Single, Step, to_floats
 from suffice.importers.wrappers import Parts
 from suffice.models.floats import single
 from suffice.models.limits import unsupported
@@ -66,7 +58,7 @@ def gives_integers(
     row = [np.array([column.categories[0] if column.categories else 0], dtype=object) for column in columns]
     types = {at: converters.get(at, partial(np.asarray, dtype=np.int64)) for at in range(len(row))}
     try:
-        matrix = transform_rows(parts, as_frame(names, row, types))
+        matrix = transform_rows(parts.transformers, as_frame(names, row, types))
     except (TypeError, ValueError):  # it takes no such row
         return False
     return isinstance(matrix, np.ndarray) and matrix.dtype.kind in "iu"
@@ -78,7 +70,7 @@ def converters_for(
     converters: dict[int, Any] = {}
     for position, column in enumerate(columns):
         if column.kind == "any":
-            converters[position] = _unread
+            converters[position] = as_zeros
         elif given[position].dtype == np.float32:
             converters[position] = single
         elif _takes_objects(demands[position]) or not all(isinstance(one, int | float) for one in column.categories):
@@ -89,10 +81,6 @@ def converters_for(
 def _takes_objects(lanes: Sequence[Lane]) -> bool:
     """Whether an encoder was fitted on the column as objects, as on flags with gaps, and so takes no floats."""
     return any(isinstance(step, Listed) and step.objects for step in leading_steps(lanes))
-
-
-def _unread(values: NDArray[Any]) -> NDArray[Any]:
-    return np.zeros(len(values), dtype=np.float32)
 
 
 def leading_steps(lanes: Sequence[Lane]) -> list[Step]:
@@ -184,8 +172,7 @@ def in_floats(
     def transformed(rows: Any) -> Any:
         import pandas as pd
 
-        matrix = transform_rows(parts, rows)
-        return pd.DataFrame(np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix).astype(object))
+        return pd.DataFrame(np.asarray(dense(transform_rows(parts.transformers, rows))).astype(object))
 
     try:
         own = transformed(sample(given) if source is None else _every(source, names, step))
@@ -210,10 +197,3 @@ def _every(source: Any, names: Sequence[str] | None, step: int) -> Any:
 
     frame = nw.from_native(source, eager_only=True).gather_every(step)
     return (frame.select(*names) if names else frame).to_native()
-
-
-def transform_rows(parts: Parts, matrix: Any) -> Any:
-    with quietly():
-        for transformer in parts.transformers:
-            matrix = transformer.transform(matrix)
-    return matrix

@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -12,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import Estimator, Prepared, check_fitted, names_of, pipeline_steps
+from suffice.importers.estimators import Estimator, check_fitted, names_of, pipeline_steps
+from suffice.importers.lanes import Lane, cell_ends
 from suffice.importers.networks import in_single
 from suffice.importers.options import Options
 from suffice.importers.pipeline_types import (
@@ -26,7 +26,6 @@ from suffice.importers.pipeline_types import (
     leading_steps,
     passed_on,
     trace_lanes,
-    transform_rows,
 )
 from suffice.importers.projections import gathered
 from suffice.importers.refusals import refusal
@@ -35,7 +34,6 @@ from suffice.importers.steps import (
     Clip,
     Curve,
     Fill,
-    Lane,
     Listed,
     Numeric,
     Operation,
@@ -43,7 +41,6 @@ from suffice.importers.steps import (
     SparseProduct,
     Stairs,
     Step,
-    cell_ends,
 )
 from suffice.importers.tabulated import as_binning
 from suffice.importers.wrappers import Parts, unwrap
@@ -53,17 +50,10 @@ from suffice.models.model import Input, Model, Score, Unread
 from suffice.models.networks import Curved, Network
 from suffice.space import Choice, Column, Interval
 from suffice.space.features import MISSING, Floats
-from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Columns, Table, default_names
+from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Table, default_names
 from suffice.tables.values import is_missing
 
-_ROUNDING = (
-    Operation,
-    SparseProduct,
-    Bins,
-    Stairs,
-    Clip,
-    Curve,
-)  # steps that give something else when they work in float32
+_ROUNDING = Operation, SparseProduct, Bins, Stairs, Clip, Curve  # they give something else when they work in float32
 _IMPUTED = (
     "The imputer {step} fills {column} from the other columns, which cannot be read exactly. It changes nothing in "
     "a row without gaps, so pass missing=False to explain those rows, or use a SimpleImputer."
@@ -78,8 +68,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     inside = replace(options, cut=options.cut or parts.cut)
     if not parts.transformers:
         inner = load(parts.classifier, inside)
-        names = [column.name for column in inner.columns] if inner.named else None
-        whole = Estimator(parts.whole, names, options.cut, inner.converters, options.sparse, parts.cut)
+        whole = Estimator(parts.whole, inner.names, options.cut, inner.converters, options.sparse, parts.cut)
         return replace(inner, library=whole.library(inner.library.scores))
     names, count = _takes(parts.transformers[0], parts.whole)
     keys = _keys(names, count, options.data)
@@ -153,7 +142,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
         assumed=tuple(dict.fromkeys([*inner.assumed, *assumed])),
         absent=inner.absent if options.sparse and block.sparse else "zero" if options.sparse else "refused",
         inputs=[Input(lanes[own.column].column, _Through(lanes[own.column], own.encode)) for own in inner.inputs],
-        library=library.library(inner.library.scores and partial(_scores, library, parts, inner.library.scores)),
+        library=library.library_through(parts.transformers, inner.library),
     )
     return in_single(model) if any(Single in map(type, lane.steps) for lane in lanes) else model
 
@@ -299,7 +288,3 @@ def _derived(parts: Parts, lanes: Sequence[Lane]) -> list[tuple[str, int]]:
         (str(name), lane.column)
         for name, lane in zip(default_names(len(lanes)) if names is None else names, lanes, strict=True)
     ]
-
-
-def _scores(library: Estimator, parts: Parts, scores: Callable[[Columns], Floats], columns: Columns) -> Floats:
-    return scores(Prepared(transform_rows(parts, library.matrix(columns))))

@@ -10,14 +10,13 @@ import numpy as np
 
 from suffice.importers import curves, tabulated
 from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
+from suffice.importers.lanes import Block, Lane
 from suffice.importers.refusals import named, refusal
 from suffice.importers.steps import (
     Bins,
-    Block,
     Clip,
     Curve,
     Fill,
-    Lane,
     Listed,
     Lookup,
     Marked,

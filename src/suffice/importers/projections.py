@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from suffice.importers.estimators import Estimator, Prepared, check_fitted, is_from, names_of, quietly
+from suffice.importers.estimators import Estimator, check_fitted, is_from, names_of
 from suffice.importers.networks import network
 from suffice.importers.options import Options
 from suffice.importers.refusals import named, refusal
@@ -16,7 +15,6 @@ from suffice.models.limits import unsupported
 from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
 from suffice.space.features import Floats
-from suffice.tables.table import Columns
 
 
 @dataclass(frozen=True)
@@ -63,10 +61,8 @@ def read(projected: Projected, options: Options, load: Callable[[Any, Options], 
     library = Estimator(
         make_pipeline(*projected.steps, projected.classifier), names_of(first), options.cut, sparse=options.sparse
     )
-    scores = inner.library.scores and partial(_scores, library, projected.steps, inner.library.scores)
-    found = network(
-        inner.title, [(weights, biases)], None, library.names, inner.classes, library.library(scores), single
-    )
+    whole = library.library_through(projected.steps, inner.library)
+    found = network(inner.title, [(weights, biases)], None, library.names, inner.classes, whole, single)
     # The search allows for the rounding of one sum over the inputs. These are several, and one over the centre.
     longer = 1 + (terms + len(gains) * len(projected.steps)) / (16 + len(gains))
     band = inner.decision.band * (2**29 if single and not inner.score.single else 1)
@@ -94,11 +90,3 @@ def _affine(step: Any, first: Any) -> tuple[Floats, Floats]:
     if is_from(step, "sklearn.preprocessing", "StandardScaler"):
         return np.diag(1 / step.scale_ if step.with_std else zeros + 1), step.mean_ if step.with_mean else zeros
     raise unsupported(f"The transformer {named(step)} after {type(first).__name__}", "A StandardScaler there is.")
-
-
-def _scores(library: Estimator, steps: Sequence[Any], scores: Callable[[Columns], Floats], columns: Columns) -> Floats:
-    matrix = library.matrix(columns)
-    with quietly():
-        for step in steps:
-            matrix = step.transform(matrix)
-    return scores(Prepared(matrix))

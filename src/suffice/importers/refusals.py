@@ -1,5 +1,6 @@
 """Refusals that name the object, its package and the nearest set-up that can be read."""
 
+from importlib import import_module
 from typing import Any
 
 from suffice.errors import ModelError
@@ -44,3 +45,11 @@ def refusal(thing: Any, role: str = "model") -> ModelError:
     if not advice and role == "transformer":
         advice = "Apply it to the data first, and pass the steps that follow it."
     return unsupported(f"The {role} {named(thing)}", advice or "The models page lists those that can be read.")
+
+
+def imported(module: str, file: str) -> Any:
+    """The module that reads a kind of file, whose package may not be installed."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise ModelError(f"Reading {file} needs the {module.partition('.')[0]} package. Install it.") from None

@@ -10,6 +10,7 @@ import numpy as np
 
 from suffice.errors import ModelError, counted
 from suffice.importers.estimators import Estimator, as_numbers, as_objects, check_fitted, is_stock, names_of
+from suffice.importers.links import decision_on_margins
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.importers.sklearn_trees import read_tree, single_columns
 from suffice.models.limits import unsupported
@@ -49,7 +50,7 @@ def _gradient(library: Estimator) -> Model:
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
     cut = library.cut or Threshold(0.0, probability=False)
     scale = 2.0 if cut.probability and model.loss == "exponential" else 1.0
-    return _model(library, trees, base, _decision(len(base), cut, scale))
+    return _model(library, trees, base, decision_on_margins(len(base), cut, scale))
 
 
 def _histogram(library: Estimator) -> Model:
@@ -65,7 +66,7 @@ def _histogram(library: Estimator) -> Model:
     library = replace(library, converters=dict.fromkeys(texts, partial(as_objects, np.nan)))
     trees = [_predictor(predictor) for members in model._predictors for predictor in members]
     base = model._baseline_prediction.ravel()
-    found = _model(library, trees, base, _decision(len(base), library.cut, 1.0))
+    found = _model(library, trees, base, decision_on_margins(len(base), library.cut))
     assert isinstance(found.score, Trees)
     nodes = found.score.nodes
     if any(nodes.input[node] >= len(known) for node in nodes.sets):
@@ -112,11 +113,7 @@ def _ada(library: Estimator) -> Model:
     total = float(model.estimator_weights_.sum())
     if count > 2:  # the library divides by the total weight, which can merge votes that nearly tie
         return _model(library, trees, np.zeros(count), Argmax(total * 2**-50), voting=True)
-    return _model(library, trees, np.zeros(1), _decision(1, library.cut, 2 / total), voting=True)
-
-
-def _decision(outputs: int, cut: Threshold | None, scale: float) -> Argmax | Cut:
-    return Argmax() if outputs > 1 else Cut(0.0) if cut is None else Cut(*cut.margin(scale))
+    return _model(library, trees, np.zeros(1), decision_on_margins(1, library.cut, 2 / total), voting=True)
 
 
 def _model(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffice.errors import ModelError
-from suffice.importers.estimators import Estimator, check_fitted, is_from, is_stock, names_of
+from suffice.importers.estimators import Estimator, check_fitted, dense, is_from, is_stock, names_of
 from suffice.importers.networks import network
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.importers.refusals import named, refusal
@@ -51,12 +51,9 @@ def read(model: Any, options: Options) -> Model:
                 raise unsupported(f"A threshold on the probability of an {named(member)}", "Calibrate a LinearSVC.")
     library = Estimator(copy.deepcopy(model), names_of(model), cut)
     if hasattr(model, "coefs_"):
-        if model.activation != "relu" and len(model.coefs_) > 1:
-            raise unsupported(f"An MLPClassifier with the activation {model.activation!r}", "Only 'relu' is.")
-        layers = [(weights.T, biases) for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]
-        cut, scores = cut or Threshold(0.5), None
+        layers, cut, scores = perceptron_layers(model), cut or Threshold(0.5), None
     else:
-        weights = [np.atleast_2d(_dense(member.coef_)) for member in members]
+        weights = [np.atleast_2d(dense(member.coef_)) for member in members]
         biases = [np.broadcast_to(member.intercept_, len(own)) for member, own in zip(members, weights, strict=True)]
         layers, scores = [(np.vstack(weights), np.concatenate(biases))], library.margins
         if cut is not None and cut.probability and getattr(members[0], "loss", "") == "modified_huber":
@@ -68,13 +65,9 @@ def read(model: Any, options: Options) -> Model:
     if not hasattr(members[0], "kernel"):
         return found
     # These sum over their support vectors, and not over the weights that those come to.
-    gains = sum(np.abs(_dense(own.dual_coef_)[0]) @ np.abs(_dense(own.support_vectors_)) for own in members)
+    gains = sum(np.abs(dense(own.dual_coef_)[0]) @ np.abs(dense(own.support_vectors_)) for own in members)
     longer = 1 + max(own.support_vectors_.shape[0] for own in members) / (16 + len(found.inputs))
     return replace(found, gains=np.multiply(gains, longer).tolist())
-
-
-def _dense(matrix: Any) -> Any:
-    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
 
 
 def _scale(library: Estimator, weights: Any, biases: Any) -> float:
@@ -83,3 +76,9 @@ def _scale(library: Estimator, weights: Any, biases: Any) -> float:
     row = list((own * (1 - biases[0]) / (own @ own or 1))[:, None])  # where the score is 1, unless it is constant
     score, share = library.margins(row)[0, 0], library.probabilities(row)[0, 1]
     return 2.0 if abs(share - (1 + np.tanh(score)) / 2) < abs(share - (1 + np.tanh(score / 2)) / 2) else 1.0
+
+
+def perceptron_layers(model: Any) -> list[tuple[Any, Any]]:
+    if model.activation != "relu" and len(model.coefs_) > 1:
+        raise unsupported(f"An {type(model).__name__} with the activation {model.activation!r}", "Only 'relu' is.")
+    return [(weights.T, biases) for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]

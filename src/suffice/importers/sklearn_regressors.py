@@ -13,6 +13,7 @@ from suffice.importers.estimators import Estimator, check_fitted, is_from, names
 from suffice.importers.links import cut_on_sum
 from suffice.importers.networks import network
 from suffice.importers.options import Options
+from suffice.importers.sklearn_networks import perceptron_layers
 from suffice.importers.sklearn_trees import check_numeric, forest, read_tree
 from suffice.models.limits import unsupported
 from suffice.models.model import Link, Model
@@ -47,7 +48,9 @@ def read(model: Any, options: Options) -> Model:
     library, link = Estimator(model, names_of(model), cut), _link(model)
     outputs = partial(library.margins, verb="predict") if link == "identity" else None
     if hasattr(model, "coef_") or hasattr(model, "coefs_"):
-        plain = network(title, _layers(model), None, library.names, (0, 1), library.library(outputs))
+        linear = not hasattr(model, "coefs_")
+        layers = [(np.atleast_2d(model.coef_), np.ravel(model.intercept_))] if linear else perceptron_layers(model)
+        plain = network(title, layers, None, library.names, (0, 1), library.library(outputs))
         found = replace(plain, decision=cut_on_sum(cut, link, getattr(plain.score, "single", False)))
         if link == "identity":  # `in_single` scales a band, which must then cover the cut's own rounding
             found = replace(found, decision=replace(found.decision, band=plain.decision.band * abs(cut.value)))
@@ -70,11 +73,3 @@ def _link(model: Any) -> Link:
     if name not in _LINKS:
         raise unsupported(f"A {type(model).__name__} with the link {name}")
     return _LINKS[name]
-
-
-def _layers(model: Any) -> list[tuple[Any, Any]]:
-    if not hasattr(model, "coefs_"):
-        return [(np.atleast_2d(model.coef_), np.ravel(model.intercept_))]
-    if model.activation != "relu" and len(model.coefs_) > 1:
-        raise unsupported(f"An MLPRegressor with the activation {model.activation!r}", "Only 'relu' is.")
-    return [(weights.T, biases) for weights, biases in zip(model.coefs_, model.intercepts_, strict=True)]

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from suffice.errors import ModelError
-from suffice.importers import lightgbm_models, xgboost_format
+from suffice.importers import lightgbm_format, xgboost_format
 from suffice.importers.sklearn_trees import read_nodes
 from suffice.models.trees import join
 
@@ -86,7 +86,7 @@ class _XGBoostGuard:
 
 class _LightGBMGuard:
     def __setstate__(self, state: dict[str, Any]) -> None:
-        text = lightgbm_models.checked(state["_handle"])
+        text = lightgbm_format.checked(state["_handle"])
         self.__class__ = import_module("lightgbm").Booster
         self.__setstate__(state | {"_handle": text})
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.importers.estimators import is_from
+from suffice.importers.lanes import Block, Lane
 from suffice.importers.refusals import named
-from suffice.importers.steps import Block, Clip, Lane, Listed, Lookup, Mapped, Numeric, Stairs, Step, around
+from suffice.importers.steps import Clip, Listed, Lookup, Mapped, Numeric, Stairs, Step, around
 from suffice.models.limits import check_categories, unsupported
 from suffice.space import Choice
 from suffice.space.features import Floats

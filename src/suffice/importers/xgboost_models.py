@@ -17,6 +17,7 @@ from suffice.importers import xgboost_format as saved
 from suffice.importers.estimators import Estimator, Prepared, as_category, is_stock
 from suffice.importers.links import cut_on_sum
 from suffice.importers.options import NoRegressor, Options, Threshold, Uncut, check_threshold
+from suffice.importers.refusals import imported
 from suffice.models.floats import last_at_most, last_below, single
 from suffice.models.limits import unsupported
 from suffice.models.model import Argmax, Cut, Figure, Input, Model
@@ -35,10 +36,7 @@ def from_saved(raw: bytes, document: dict[str, Any], options: Options) -> Model:
     if options.regression and learner["objective"]["name"] in saved.OBJECTIVES:
         raise NoRegressor
     saved.check(saved.as_sum(learner) if options.regression else learner)
-    try:
-        import xgboost
-    except ImportError:
-        raise ModelError("Reading a saved XGBoost model needs the xgboost package. Install it.") from None
+    xgboost = imported("xgboost", "a saved XGBoost model")
     saver = json.loads(learner.get("attributes", {}).get("scikit_learn", "{}"))
     if options.regression and saver.get("_estimator_type") == "classifier":
         raise NoRegressor
