@@ -58,7 +58,7 @@ class Certifier:
         poll()
         if isinstance(model := self._model, str):
             raise Uncertified(model)
-        claim, (space, tests, label, _, _) = self._restated.claim(absence), absence
+        claim, space, label = self._restated.claim(absence), absence.space, absence.label
         name = hashlib.sha256(json.dumps(claim).encode()).hexdigest()[:32]
         if name in self._proved:
             return Certificate(claim, name, None)
@@ -71,7 +71,7 @@ class Certifier:
                 if status == _OPEN:
                     box = duel.box & checker.from_edges(words.tolist(), model.size)
                     row = self._restated.row(box, absence, _leaning(model, label, rival))
-                    meets = space.allows(row) and all(test.either(row[name]) for name, test in tests.items())
+                    meets = absence.covers(row)
                     if meets and space.predict([row]) != [label]:
                         raise Contradicted(row)
                     raise Uncertified("only the library can decide a close call" if meets else _NO_CLAUSE)

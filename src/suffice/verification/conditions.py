@@ -120,6 +120,10 @@ class Absence(NamedTuple):
     bounds: Bounds
     own: Values  # the result's row
 
+    def covers(self, row: Values) -> bool:
+        """Whether a row lies in the space and passes the tests."""
+        return self.space.allows(row) and all(test.either(row[name]) for name, test in self.tests.items())
+
 
 def within(
     space: Domains, name: str, test: Test | None, bounds: tuple[float, float] | None, coarse: bool = False

@@ -172,10 +172,7 @@ class Domains:
 
 
 def _needs_numbers(atom: Compare | Member | Is) -> bool:
-    if isinstance(atom, Compare):
-        factors = sorted(factor for _, factor in atom.difference.terms)
-        return atom.sign != "==" or bool(atom.difference.constant) or factors != [-1, 1]
-    return isinstance(atom, Is) and atom.what != "missing"
+    return not atom.equates if isinstance(atom, Compare) else isinstance(atom, Is) and atom.what != "missing"
 
 
 def _remembering(statement: Statement, scope: Sequence[str]) -> Callable[..., bool]:

@@ -61,15 +61,6 @@ def _trees(model: Model, trees: Trees, unknown: Unknown, label: int) -> Iterator
         for name, source in zip(names, model.inputs, strict=True)
     ]
 
-    def goes_left(node: int) -> NDArray[np.bool_]:
-        values = seen[nodes.input[node]]
-        if node in nodes.sets:
-            listed, listed_left = nodes.sets[node]
-            left = np.isin(values, listed) == listed_left
-        else:
-            left = values <= nodes.threshold[node]
-        return np.asarray(np.where(np.isnan(values), nodes.missing_left[node], left), dtype=bool)
-
     flows: list[Sum] = []
     gains: list[NDArray[np.float64]] = []  # what each leaf adds to each class
     size = np.abs(np.array(trees.base, dtype=float))
@@ -83,7 +74,7 @@ def _trees(model: Model, trees: Trees, unknown: Unknown, label: int) -> Iterator
                 gains.append(np.zeros(len(size)))
                 gains[-1][first : first + nodes.values.shape[1]] = nodes.values[node]
                 continue
-            name, left = names[nodes.input[node]], goes_left(node)
+            name, left = names[nodes.input[node]], nodes.goes_left(node, seen[nodes.input[node]])
             sides = [
                 (int(nodes.left[node]), left & narrowed.get(name, True)),
                 (int(nodes.right[node]), ~left & narrowed.get(name, True)),

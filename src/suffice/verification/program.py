@@ -184,7 +184,7 @@ class Unknown:
         truth, present = program.variable(whole=True), program.all_of([self.present(name) for name in names])
         program.at_most(truth, present)
         self.relations.append(Relation(compare, truth))
-        # What follows only spares the referee, who judges every relation in exact arithmetic.
+        # What follows only saves calls of `exact.settle`, which judges every relation in exact arithmetic.
         ends = [
             np.nan_to_num(np.array([pieces[n].low, pieces[n].high]) * float(f)) for n, f in compare.difference.terms
         ]

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from suffice.errors import Undecided
 from suffice.verification import exact, families
-from suffice.verification.conditions import Absence, Bounds, Test, within
-from suffice.verification.domains import Domains, Stretches, Values
+from suffice.verification.conditions import Absence, Bounds, within
+from suffice.verification.domains import Stretches, Values
 from suffice.verification.program import TAME, Unknown, negated
 
 STRETCH = 100  # how many times their size beyond its bounds a linear model or a network is searched
@@ -18,20 +18,18 @@ def stretched(bounds: Bounds) -> Bounds:
 
 def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | None:
     """Searches within the bounds and, with `beyond`, wherever the tests leave room far outside them."""
-    space, tests, label, bounds, _ = absence
+    space, tests, bounds = absence.space, absence.tests, absence.bounds
     pieces = {name: within(space, name, tests.get(name), bounds.get(name)) for name in space.names}
-    if (found := _search(space, pieces, tests, label, deadline)) is not None or not beyond:
+    if (found := _search(absence, pieces, deadline)) is not None or not beyond:
         return found
     further = pieces | {name: within(space, name, tests.get(name), own) for name, own in stretched(bounds).items()}
     if all(further[name].ends == pieces[name].ends for name in bounds):
         return None
-    return _search(space, further, tests, label, deadline)
+    return _search(absence, further, deadline)
 
 
-def _search(
-    space: Domains, pieces: Mapping[str, Stretches], conditions: Mapping[str, Test], label: int, deadline: float
-) -> Values | None:
-    model = space.model
+def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) -> Values | None:
+    space, model, label = absence.space, absence.space.model, absence.label
     if not all(pieces.values()):
         return None
     unknown = Unknown(space, pieces)
@@ -53,7 +51,7 @@ def _search(
                 if related is None:
                     continue
                 row |= related
-            meets = space.allows(row) and all(own.either(row[name]) for name, own in conditions.items())
+            meets = absence.covers(row)
             if meets and space.predict([row]) != [label]:
                 return row
             if not meets or threat.settled is None:

@@ -3,31 +3,30 @@
 import numbers
 import os
 import random
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from suffice.clock import TIME_LIMIT, read_seconds
 from suffice.constraints.syntax import read_constraints
-from suffice.errors import RowError, SufficeError, counted, listing, suggestion
+from suffice.errors import SufficeError, counted, listing
 from suffice.outputs import file_errors, require_new
 from suffice.runs import digests, files, workers
-from suffice.runs.records import Record, finished, proved
-from suffice.space.conditions import quote_name, quote_value
+from suffice.runs.records import Record
+from suffice.space.conditions import quote_name
 from suffice.tables.table import Table, read_frame, with_gaps
-from suffice.tables.values import is_missing, parse_number, to_json
-from suffice.verification.conditions import Bounds, Untrue
-from suffice.verification.families import NETWORK_TOLERANCE
+from suffice.verification.conditions import Untrue
+from suffice.verification.evidence import cited_rows, confirms_refusal
 from suffice.verification.findings import Verification
 from suffice.verification.folders import ProofFolder, proof_folder
 from suffice.verification.identity import same_model
-from suffice.verification.proofs import STRETCH
+from suffice.verification.rows import compare_rows
+from suffice.verification.scope import never_checked, subject, unchecked
 from suffice.verification.statement import certifiable
 from suffice.verification.verifier import Ruling, Verifier
 
-_AND_IMPOSSIBLE = ", and any of their why-nots that is called impossible"
 _BATCH = 200  # rows whose evidence the library replays in one call
 
 
@@ -73,7 +72,7 @@ def verify(
                 f"Only trees and linear models have proofs to save, and this is {verifier.model.title}. "
                 "Verify it without saving proofs."
             )
-        found = Verification(_subject(path, verifier), digest)
+        found = Verification(subject(path, verifier), digest)
         if constraints is not None:
             given, stated = (
                 [line.definition or line.statement for line in read_constraints(c)]
@@ -82,12 +81,8 @@ def verify(
             if set(given) != set(stated):
                 found.faults.append((None, "the results were found under other constraints than those given"))
         if rows is not None:
-            _compare(
-                with_gaps(read_frame(rows)) if verifier.model.absent == "missing" else read_frame(rows),
-                verifier,
-                files.read(path)[1],
-                found,
-            )
+            table = with_gaps(read_frame(rows)) if verifier.model.absent == "missing" else read_frame(rows)
+            compare_rows(table, verifier, files.read(path)[1], found)
         claims = {"that the rows in the file are those of your table"} if rows is None else set()
         if rows is None and not verifier.model.named:
             order = listing(quote_name(own["name"]) for own in run["features"][: len(verifier.model.columns)])
@@ -98,7 +93,7 @@ def verify(
         while batch := list(islice(records, _BATCH)):
             in_turn &= all(record["row"] == next(expected, None) for record in batch)
             refused += _replay(verifier, batch, rows.faults if isinstance(rows, Table) else None, found)
-            claims.update(claim for record in batch if "error" not in record for claim in _beyond(record))
+            claims.update(claim for record in batch if "error" not in record for claim in never_checked(record))
             for record in batch:
                 for name, (low, high) in verifier.bounds(record).items():
                     known_low, known_high = narrowest.get(name, (low, high))
@@ -117,7 +112,7 @@ def verify(
             _tally(workers.tracked(rulings, count, "Proving", None), found, saved)
             if _digest(path) != digest:
                 raise SufficeError(f"{path} changed while it was being verified. Wait until its run has ended.")
-        found.unchecked = _unchecked(verifier, found, count, claims, narrowest, constraints is not None)
+        found.unchecked = unchecked(verifier, found, count, claims, narrowest, constraints is not None)
     return found
 
 
@@ -141,70 +136,18 @@ def _digest(path: Path) -> str:
         return digests.of_file(path) or ""
 
 
-def _subject(path: Path, verifier: Verifier) -> str:
-    run = verifier.run
-    stated = len(run["constraints"]) - len(verifier.definitions)
-    parts = [f"under the {counted(stated, 'constraint')} that it states"] * bool(stated)
-    parts += [f"with {quote_name(own.name)} derived" for own in verifier.definitions]
-    parts += [f"at the threshold {run['threshold']}"] * (run["threshold"] is not None)
-    if (bands := verifier.model.bands) is not None:
-        parts.append(f"in bands cut at {listing(map(repr, bands.cuts), len(bands.cuts))}")
-    parts += [f"with {run.get('missing_value')} as missing"] * (run.get("missing_value") is not None)
-    if run["options"]["why_not"] and (held := [*run["options"]["fixed"], *run["options"]["protected"]]):
-        parts.append(f"with why-nots that may not change {listing(map(quote_name, held), 100)}")
-    parts += ["on sparse rows"] * bool(run.get("sparse"))
-    parts += ["without missing values"] * (not run["missing"])
-    own = [to_json(label) for label in verifier.model.classes]
-    if own != run["classes"]:
-        parts.append(f"with {listing(f'class {a} called {b}' for a, b in zip(own, run['classes'], strict=True))}")
-    return ", ".join([f"{path.name}, for {verifier.model.title}", *parts])
-
-
-def _compare(table: Table, verifier: Verifier, records: Iterable[Record], found: Verification) -> None:
-    """Holds each result against its row of a table. One without the features' names goes by position."""
-    run, columns = verifier.run, table.columns
-    names = [feature["name"] for feature in run["features"]]
-    if not columns.keys() >= {*names} and len(columns) == len(names):
-        columns = dict(zip(names, columns.values(), strict=True))
-    for name in (*names, *run["extra"]):
-        if name not in columns:
-            raise RowError(f"The rows lack the results' column {name!r}.{suggestion(name, columns)}")
-    inputs = names[: len(verifier.model.columns)]
-    if not verifier.model.named and [name for name in columns if name in inputs] != inputs:
-        found.faults.append((None, "the model takes its columns by position, and your table has them in another order"))
-    for number, record in zip_longest(range(len(table)), records):
-        if record is None or record["row"] != number:
-            found.faults.append((None, f"the file does not hold one result for each of your {len(table):,} rows"))
-            return
-        for name, stated in (record["values"] | {name: record["extra"][name] for name in run["extra"]}).items():
-            cell = None if is_missing(columns[name][number]) else to_json(columns[name][number])
-            if not _same(cell, stated):
-                found.faults.append((number, f"its {name!r} is {stated!r}, but your table has {cell!r}"))
-                break
-        else:
-            found.checked["rows"] += 1
-
-
-def _same(cell: Any, stated: Any) -> bool:
-    """Text may have been read as a number, but two texts must be equal."""
-    if isinstance(cell, str) != isinstance(stated, str):
-        number, text = (stated, cell) if isinstance(cell, str) else (cell, stated)
-        return not text if number is None else text == str(number) or parse_number(text) == number
-    return bool(cell == stated)
-
-
 def _replay(verifier: Verifier, batch: list[Record], faults: Container[int] | None, found: Verification) -> list[int]:
     """Gives the refused rows whose cause could not be confirmed."""
     cited, unconfirmed = [], []
     for record in batch:
         try:
             if "error" in record:
-                confirmed = verifier.refusal(record, faults)
+                confirmed = confirms_refusal(verifier, record, faults)
                 found.checked["refusals"] += confirmed
                 unconfirmed += [record["row"]] * (not confirmed)
             else:
                 found.reasons += 1
-                cited += [(record["row"], item) for item in verifier.evidence(record)]
+                cited += [(record["row"], item) for item in cited_rows(verifier, record)]
         except Untrue as fault:
             found.faults.append((record["row"], str(fault)))
     classes = verifier.run["classes"]
@@ -239,58 +182,3 @@ def _tally(rows: Iterable[tuple[int, list[Ruling]]], found: Verification, folder
             found.undecided.append((row, last.cause))
         elif (row, last.cause) not in known:
             found.faults.append((row, last.cause))
-
-
-def _beyond(record: Record) -> Iterator[str]:
-    """What a result claims that is never checked here."""
-    if record["minimal"] and "witnesses" not in record:
-        yield "that each condition is needed, where the file holds no witnesses"
-    if "model_reason" in record:
-        yield "that the model's own reason, where it stands beside a preferred one, is minimal"
-    if proved(record, "preferred"):
-        yield "that no other reason is more general"
-    if not finished(record):
-        yield "that time ran out, where a result says that it was cut short"
-    if record.get("why_not", {}).get("possible"):
-        yield "that a change is the least, and whether its values are like the data's"
-    if record.get("why_not", {}).get("ranges"):
-        yield "a change's ranges, and its new score"
-    if "notice" in record:
-        yield "the notices"
-    if (record.get("protected") or {}).get("reason"):
-        yield "that the reason which avoids the protected features is minimal"
-    if record.get("unread"):
-        yield "that the model never reads the features listed as unread"
-    if "protected" in record and record["protected"]["verdict"] in ("proxy", "partial", "independent"):
-        yield "whether the reasons that avoid the protected features imply or narrow them"
-    if record.get("support") is not None or record.get("coverage") is not None:
-        yield "the support and the coverage, which count rows of the data"
-    if "headline" in record:
-        yield "the figures in each result's headline, and which of its conditions are main"
-    if record.get("smallest"):
-        yield "that no reason is smaller"
-
-
-def _unchecked(
-    verifier: Verifier, found: Verification, count: int, claims: set[str], ranges: Bounds, compared: bool
-) -> list[str]:
-    skipped = found.reasons - count
-    asked, whole = bool(verifier.run["options"]["why_not"]), bool(verifier.run.get("beyond_data"))
-    lines = [
-        f"that the {counted(skipped, 'reason')} outside the sample force their class{_AND_IMPOSSIBLE * asked}"
-    ] * bool(skipped)
-    lines += sorted(claims)
-    if verifier.run["options"]["widen"]:
-        lines.append("that the conditions are as wide as they can be")
-    if ranges:
-        within = (f"{quote_value(low)} <= {quote_name(n)} <= {quote_value(high)}" for n, (low, high) in ranges.items())
-        far = f"more than {STRETCH} times their size " * whole
-        lines.append(f"rows {far}outside each result's bounds, which at their narrowest are {', '.join(within)}")
-    if asked and not whole:
-        lines.append("fractions in place of whole numbers, where a change is called impossible")
-    if verifier.model.varies and found.methods["solver"]:
-        lines.append(f"rows that another class wins by less than {NETWORK_TOLERANCE:g} of the scores' range")
-    if verifier.run["constraints"] and not compared:
-        lines.append("that the constraints in the file are the ones that you intend")
-    lines.append("the wording of each result's 'proved' and 'space'")
-    return [*lines, "the reading of the model and the parsing of the constraints, which the search shares"]
