@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from suffice import RowError, Rules
-from suffice.cli import job
+from suffice.cli import job, reference
 from suffice.tables import files as sheets
 from suffice.tables.text import Hint, typed
 
@@ -159,10 +159,10 @@ def test_a_workbook_of_several_tables_needs_a_sheets_name(tmp_path):
 
 def test_a_streamed_table_is_sampled_with_its_extremes(loans, loan_files, monkeypatch):
     monkeypatch.setattr(sheets, "_BATCH", 700)
-    monkeypatch.setattr(job, "_SAMPLE", 700)
+    monkeypatch.setattr(reference, "_SAMPLE", 700)
     files = loan_files / "model.json", loan_files / "applications.csv", None, None, None, True, None
     opened = job.open_job(job.Source(*files))
-    sample = job._reference(map(opened.types.apply, opened.sheet.batches), {"housing"})
+    sample = reference.telling_rows(map(opened.types.apply, opened.sheet.batches), {"housing"})
     assert len(sample) < 150 and opened.count == len(opened.rows) == 2000
     for name in ("income", "tenure", "debt_ratio"):
         column = sample.columns[name]

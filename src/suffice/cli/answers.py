@@ -3,34 +3,18 @@
 A command exits with 1 if any answer was cut short by anything but --limit.
 """
 
-import json
 from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from suffice.cli.job import Job, show
-from suffice.cli.options import split
-from suffice.errors import SufficeError
+from suffice.cli.job import Job
+from suffice.cli.printing import print_json, show
 from suffice.results.listing import Listing
 
 Limit = Annotated[int | None, Option("--limit", metavar="N", min=1, help="The most to list.")]
 ShortestFirst = Annotated[bool, Option("--shortest-first", help="List by rising number of features.")]
 Widen = Annotated[bool, Option("--widen/--no-widen", help="Widen each condition as far as stays proved.")]
-
-
-def amounts(text: str | None, option: str) -> dict[str, float] | None:
-    """Reads NAME=NUMBER,NAME=NUMBER."""
-    if text is None:
-        return None
-    try:
-        return {name.strip(): float(number) for name, number in (item.rsplit("=", 1) for item in split(text) or ())}
-    except ValueError:
-        raise SufficeError(f"{option} takes NAME=NUMBER,NAME=NUMBER, not {text!r}.") from None
-
-
-def print_json(fields: dict[str, Any]) -> None:
-    print(json.dumps(fields, ensure_ascii=False, allow_nan=False), flush=True)
 
 
 def show_each(

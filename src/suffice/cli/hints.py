@@ -36,7 +36,7 @@ def hints(model: Model, constraints: list[syntax.Line]) -> list[Hint]:
     for atom in atoms:
         if isinstance(atom, syntax.Member):
             tested.setdefault(atom.name, []).extend(atom.values)
-        elif atom.sign != "==" if isinstance(atom, syntax.Compare) else atom.what != "missing":
+        elif (atom.sign != "==") if isinstance(atom, syntax.Compare) else (atom.what != "missing"):  # needs numbers
             for name in syntax.names(atom):
                 tested.setdefault(name, []).append(0)
     for name, values in tested.items():

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from suffice.errors import SufficeError, first_line
+from suffice.errors import RowError, SufficeError, counted, first_line
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A saved model.")]
 Rows = Annotated[Path, Argument(metavar="ROWS", help="A CSV, TSV, Excel or Parquet table, with a header.")]
@@ -29,6 +29,8 @@ Bands = Annotated[
 Missing = Annotated[bool, Option("--missing/--no-missing", help="Whether proofs cover missing values.")]
 Labels = Annotated[str | None, Option("--labels", metavar="A,B", help="Names for the classes, in the model's order.")]
 TimeLimit = Annotated[float, Option("--time-limit", metavar="SECONDS", help="For each row.")]
+TotalTime = Annotated[float, Option("--time-limit", metavar="SECONDS", help="In all.")]
+Share = Annotated[float, Option("--share", metavar="P", help="The most that a nearby row differs in, as a share.")]
 AllowPickle = Annotated[
     bool, Option("--allow-pickle", help="Load a pickled model. That runs its code, so it must be one that you trust.")
 ]
@@ -85,22 +87,40 @@ WholeSource = Annotated[Source, "whole"]
 
 
 def spelt_out(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as typer needs it, with the fields of a `Source` in place of its parameter `source`."""
-    own = dict(inspect.signature(command).parameters)
-    if "source" not in own or (kind := own.pop("source").annotation) not in (Source, WholeSource):
-        return command
-    fields = dict(inspect.signature(Source).parameters)
-    if kind is not Source:
-        fields["data"] = fields.pop("rows").replace(name="data", annotation=Annotated[Path, *Data.__metadata__])  # type: ignore[attr-defined]
+    """The command as typer needs it, with the fields of each named tuple, such as a `Source`, in its place."""
+    every: list[inspect.Parameter] = []
+    groups: dict[str, Any] = {}
+    for own in inspect.signature(command).parameters.values():
+        whole = own.annotation is WholeSource
+        if not hasattr(group := Source if whole else own.annotation, "_fields"):
+            every.append(own.replace(kind=own.POSITIONAL_OR_KEYWORD))
+            continue
+        groups[own.name], fields = group, dict(inspect.signature(group).parameters)
+        if whole:
+            fields["data"] = fields.pop("rows").replace(name="data", annotation=Annotated[Path, *Data.__metadata__])  # type: ignore[attr-defined]
+        every += fields.values()
 
     def run(**given: Any) -> None:
-        given.setdefault("rows", given["data"])
-        command(Source(*(given.pop(name) for name in Source._fields)), **given)
+        for name, group in groups.items():
+            if group is Source:
+                given.setdefault("rows", given["data"])
+            given[name] = group(*map(given.pop, group._fields))
+        command(**given)
 
-    every = sorted([*fields.values(), *own.values()], key=lambda p: p.default is not p.empty)
+    every.sort(key=lambda parameter: parameter.default is not parameter.empty)
     run.__doc__, run.__annotations__ = command.__doc__, {parameter.name: parameter.annotation for parameter in every}
     run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
     return run
+
+
+def amounts(text: str | None, option: str) -> dict[str, float] | None:
+    """Reads NAME=NUMBER,NAME=NUMBER."""
+    if text is None:
+        return None
+    try:
+        return {name.strip(): float(number) for name, number in (item.rsplit("=", 1) for item in split(text) or ())}
+    except ValueError:
+        raise SufficeError(f"{option} takes NAME=NUMBER,NAME=NUMBER, not {text!r}.") from None
 
 
 def split(text: str | None) -> list[str] | None:
@@ -108,6 +128,15 @@ def split(text: str | None) -> list[str] | None:
     if text is None:
         return None
     return [item.strip() for items in csv.reader(text.splitlines(), skipinitialspace=True) for item in items]
+
+
+def row_numbers(row: int | None, count: int) -> range:
+    """The rows of a table that `--row` asks for."""
+    if row is None:
+        return range(count)
+    if not 0 <= row < count:
+        raise RowError(f"There is no row {row}: the table has {counted(count, 'row')}, counted from 0.")
+    return range(row, row + 1)
 
 
 @contextmanager

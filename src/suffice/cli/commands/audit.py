@@ -13,8 +13,9 @@ from typer import Exit, Option
 from suffice.auditing.attributions import NotMet
 from suffice.auditing.rules import Disproved
 from suffice.cli import options
-from suffice.cli.job import Job, open_job, show
+from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
+from suffice.cli.printing import show, show_refusal
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, counted
 from suffice.results.audit import Audit
@@ -32,8 +33,6 @@ _MEANINGS = {
     "undecided": "time ran out",
 }
 _SPACES = "all, feasible, nearby or data"
-
-_Share = Annotated[float, Option("--share", metavar="P", help="The most that a nearby row differs in, as a share.")]
 
 
 def audit(
@@ -54,7 +53,7 @@ def audit(
         bool, Option("--smallest", help="Refine to the fewest conditions; repair with the fewest.")
     ] = False,
     precision: Annotated[str | None, Option(metavar="SPACE", help=f"Also measure precision: {_SPACES}.")] = None,
-    share: _Share = 0.5,
+    share: options.Share = 0.5,
     summary: Annotated[bool, Option("--summary", help="Print only the summary.")] = False,
     row: options.RowNumber = None,
     time_limit: options.TimeLimit = TIME_LIMIT,
@@ -89,10 +88,7 @@ def audit(
                 continue
             tally.disproving += isinstance(error, Disproved)
             tally.refused += not isinstance(error, Disproved)
-            if as_json:
-                show(number, True, refusal.to_dict, str)
-            else:
-                print(f"{refusal}\n", file=sys.stderr, flush=True)
+            show_refusal(refusal, as_json)
             continue
         except SufficeError as error:
             raise error if explanations is None else RowError(f"Row {number}: {error}") from None

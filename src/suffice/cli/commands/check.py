@@ -3,10 +3,11 @@
 from functools import partial
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 from suffice.cli import options
-from suffice.cli.job import open_job, show
+from suffice.cli.answers import show_each
+from suffice.cli.job import open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 
@@ -22,12 +23,7 @@ def check(
     """Test whether some features are a reason for each row's class. Exits with 1 unless they all are."""
     job = open_job(source)
     ask = partial(job.explainer.check, features=options.split(features) or (), kind=kind, time_limit=time_limit)
-    failed = False
-    for number, result in job.each(row, ask, as_json):
-        show(number, as_json, result.to_dict, result.__str__)
-        failed |= not result.holds
-    if failed:
-        raise Exit(1)
+    show_each(job, row, as_json, ask, lambda result: result.holds)
 
 
 COMMANDS = {"check": check}

@@ -1,6 +1,5 @@
 """`suffice learn`."""
 
-import json
 import sys
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typer import Argument, Option
 
 from suffice import outputs
 from suffice.cli import options
+from suffice.cli.printing import show_whole
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError, listing, suggestion
 from suffice.tables.plain import read_plain
@@ -64,7 +64,7 @@ def learn(
         if save is not None:
             classifier.save(save)
     finally:
-        print(json.dumps(classifier.to_dict(), ensure_ascii=False, allow_nan=False) if as_json else classifier)
+        show_whole(classifier, as_json)
 
 
 def _split(table: Table, target: str | None) -> tuple[Table, Any]:

@@ -1,6 +1,5 @@
 """`suffice mine`."""
 
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from suffice import outputs
 from suffice.cli import options
+from suffice.cli.printing import print_json
 from suffice.clock import TIME_LIMIT
 from suffice.errors import counted
 from suffice.tables.plain import read_like, read_plain
@@ -49,8 +49,7 @@ def mine(
     if as_json:
         for rejected, constraints in ((False, mined.constraints), (True, mined.rejected)):
             for constraint in constraints:
-                fields = constraint.to_dict() | {"rejected": rejected, "complete": mined.complete}
-                print(json.dumps(fields, ensure_ascii=False))
+                print_json(constraint.to_dict() | {"rejected": rejected, "complete": mined.complete})
     elif output is None:
         print(mined, end="")
     if not mined.complete:

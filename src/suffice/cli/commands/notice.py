@@ -20,7 +20,7 @@ def notice(
     source: Source,
     k: Annotated[int, Option("-k", "--k", metavar="N", help="The most reasons to give.")] = 4,
     over: Annotated[str | None, Option(metavar="SPACE", help=_OVER)] = None,
-    share: Annotated[float, Option(metavar="P", help="The most that a nearby row differs in, as a share.")] = 0.5,
+    share: options.Share = 0.5,
     wording: WordingFile = None,
     barred: Barred = None,
     row: options.RowNumber = None,

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from typer import Exit, Option
 
 from suffice.cli import options
-from suffice.cli.answers import print_json
 from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
+from suffice.cli.printing import show_whole
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError, first_line
 from suffice.explainer.properties import check_properties
@@ -26,7 +26,7 @@ def properties(
         str | None, Option(metavar="feasible|all", help="The space for irreducibility and non-equivalence.")
     ] = None,
     limit: Annotated[int | None, Option(metavar="N", min=1, help="The most reasons to take for a row.")] = None,
-    time_limit: Annotated[float, Option(metavar="SECONDS", help="In all.")] = TIME_LIMIT,
+    time_limit: options.TotalTime = TIME_LIMIT,
     as_json: options.Json = False,
 ) -> None:
     """Test an explainer for the seven properties, over the rows. Exits with 1 unless they all hold."""
@@ -39,7 +39,7 @@ def properties(
     lists = (given[number] for number in numbers)
     explain = kind if reasons is None else lambda _: next(lists)
     report = check_properties(job.problem, table, explain, over, limit, time_limit, numbers)
-    print_json(report.to_dict()) if as_json else print(report)
+    show_whole(report, as_json)
     if not report:
         raise Exit(1)
 

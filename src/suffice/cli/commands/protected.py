@@ -8,8 +8,9 @@ from typer import Exit, Option
 
 from suffice.cli import options
 from suffice.cli.answers import Widen
-from suffice.cli.job import open_job, show
+from suffice.cli.job import open_job
 from suffice.cli.options import Source
+from suffice.cli.printing import show
 from suffice.clock import TIME_LIMIT
 from suffice.results.groups import GroupCounts
 

@@ -18,7 +18,7 @@ def rulebook(
     max_rules: Annotated[int, Option(metavar="N", help="The most rules to give.")] = 50,
     coverage: Annotated[float | None, Option(metavar="SHARE", help="Stop once this share is decided.")] = None,
     classes: Annotated[str | None, Option(metavar="A,B", help="Serve only these classes.")] = None,
-    time_limit: Annotated[float, Option(metavar="SECONDS", help="In all.")] = BOOK_TIME_LIMIT,
+    time_limit: options.TotalTime = BOOK_TIME_LIMIT,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save the book in a new .jsonl file.")] = None,
 ) -> None:
     """List proved rules that decide as much of the data as possible. Exits with 1 if it is cut short."""

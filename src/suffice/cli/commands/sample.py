@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from suffice.cli import options
-from suffice.cli.job import show
+from suffice.cli.printing import show
 from suffice.clock import TIME_LIMIT
-from suffice.errors import RowError, SufficeError, counted, listing
+from suffice.errors import RowError, SufficeError, listing
 from suffice.tables.plain import read_like, read_plain
 from suffice.tables.values import to_json
 
@@ -70,8 +70,7 @@ def sample(
         grid=grid,
     )
     asked = data if rows is None else read_like(rows, encoding, data)
-    if row is not None and not 0 <= row < len(asked):
-        raise RowError(f"There is no row {row}: the table has {counted(len(asked), 'row')}, counted from 0.")
+    numbers = options.row_numbers(row, len(asked))
     if column not in asked.columns:
         raise RowError(f"{rows} needs the rows' decisions too, in a column {column!r}.")
     if explainer.conflicts:
@@ -88,7 +87,7 @@ def sample(
     elif check is not None:
         ask = partial(explainer.check, features=options.split(check), kind=kind)
     failed = False
-    for number in range(len(asked)) if row is None else [row]:
+    for number in numbers:
         values = {name: cells[number] for name, cells in asked.columns.items()}
         label = values.get(column)
         try:

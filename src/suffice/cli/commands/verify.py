@@ -1,6 +1,5 @@
 """`suffice verify`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ from typer import Argument, Exit, Option
 
 from suffice.cli import options
 from suffice.cli.hints import hints
+from suffice.cli.printing import show_whole
 from suffice.clock import TIME_LIMIT
 from suffice.constraints.syntax import read_constraints
 from suffice.outputs import require_new
@@ -54,7 +54,7 @@ def verify(
         )  # fmt: skip
     if save_verdict is not None:
         found.save(save_verdict)
-    print(json.dumps(found.to_dict(), ensure_ascii=False) if as_json else found)
+    show_whole(found, as_json)
     if not found:
         raise Exit(1)
 

@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from suffice.cli import options
-from suffice.cli.answers import amounts
 from suffice.cli.job import Job, open_job
 from suffice.cli.letters import Barred, WordingFile, notice_options
 from suffice.cli.options import Source
@@ -61,7 +60,7 @@ def why(
         raise SufficeError(f"{out} is an input of this run. Choose another name for --out.")
     job = open_job(source)
     evidence = (as_json or out is not None) if witnesses is None else witnesses
-    wanted = WhyOptions(kind, smallest, options.split(order), widen, amounts(costs, "--costs"), time_limit)
+    wanted = WhyOptions(kind, smallest, options.split(order), widen, options.amounts(costs, "--costs"), time_limit)
     if source.data is None and wanted == WhyOptions(time_limit=time_limit) and not as_json:
         print(_HINT, file=sys.stderr)
     held = batches.held(job.problem, options.split(fixed) or (), options.split(change))

@@ -5,12 +5,11 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from suffice.cli import options
-from suffice.cli.answers import Limit, Widen, print_json, show_list
+from suffice.cli.answers import Limit, Widen, show_list
 from suffice.cli.job import open_job
 from suffice.cli.options import Source
+from suffice.cli.printing import show_whole
 from suffice.clock import TIME_LIMIT
-
-TimeLimit = Annotated[float, Option("--time-limit", metavar="SECONDS", help="In all.")]
 
 
 def why_class(
@@ -19,7 +18,7 @@ def why_class(
     against: Annotated[bool, Option("--against", help="List what rules the class out: its counterexamples.")] = False,
     limit: Limit = None,
     widen: Widen = True,
-    time_limit: TimeLimit = TIME_LIMIT,
+    time_limit: options.TotalTime = TIME_LIMIT,
     as_json: options.Json = False,
 ) -> None:
     """List the minimal conditions that force a class, or that rule it out. ROWS serves as --data by default."""
@@ -33,7 +32,7 @@ def breaks(
     source: Source,
     first: Annotated[str, Argument(metavar="FIRST", help="Conditions, in the constraint language.")],
     second: Annotated[str, Argument(metavar="SECOND", help="Other conditions.")],
-    time_limit: TimeLimit = TIME_LIMIT,
+    time_limit: options.TotalTime = TIME_LIMIT,
     as_json: options.Json = False,
 ) -> None:
     """Test that no feasible row meets two sets of conditions. Exits with 1 unless that is proved.
@@ -42,7 +41,7 @@ def breaks(
     """
     job = open_job(_with_data(source))
     result = job.explainer.breaks(first, second, time_limit=time_limit)
-    print_json(result.to_dict()) if as_json else print(result)
+    show_whole(result, as_json)
     if not result:
         raise Exit(1)
 

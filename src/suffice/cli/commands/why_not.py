@@ -1,12 +1,12 @@
 """`suffice why-not` and `suffice all-why-not`."""
 
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
 from suffice.cli import options
-from suffice.cli.answers import Limit, ShortestFirst, amounts, show_each, show_lists
+from suffice.cli.answers import Limit, ShortestFirst, show_each, show_lists
 from suffice.cli.job import Job, open_job
 from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
@@ -39,28 +39,34 @@ Orders = Annotated[str | None, Option("--orders", metavar="A=X|Y|Z,B=X|Y", help=
 Margin = Annotated[float, Option("--margin", metavar="P", help="By how much the probability must pass the cut.")]
 
 
+class Moves(NamedTuple):
+    """The options that say which changes are wanted."""
+
+    to: To = None
+    change: options.Free = None
+    fixed: options.Fixed = None
+    only_rise: OnlyRise = None
+    only_fall: OnlyFall = None
+    limits: Limits = None
+    steps: Steps = None
+    orders: Orders = None
+    margin: Margin = 0.0
+    scales: Scales = None
+    reportable: Reportable = True
+
+
 def why_not(
     source: Source,
     row: options.RowNumber = None,
-    to: To = None,
-    change: options.Free = None,
-    fixed: options.Fixed = None,
-    only_rise: OnlyRise = None,
-    only_fall: OnlyFall = None,
-    limits: Limits = None,
-    steps: Steps = None,
-    orders: Orders = None,
-    margin: Margin = 0.0,
-    scales: Scales = None,
-    reportable: Reportable = True,
+    *,
+    moves: Moves,
     distance: Annotated[str, Option(metavar="count|scaled", help="Fewest features, or least scaled change.")] = "count",
     time_limit: options.TimeLimit = TIME_LIMIT,
     as_json: options.Json = False,
 ) -> None:
     """Find the least change that gives each row another class, or prove that there is none."""
     job = open_job(source)
-    wanted = _wanted(source, job, to, change, fixed, only_rise, only_fall, limits, steps, orders, scales)
-    wanted = wanted._replace(margin=margin, reportable=reportable, time_limit=time_limit)
+    wanted = _wanted(source, job, moves, time_limit)
     ask = partial(changes.least_change, job.problem, options=wanted, distance=distance)
     show_each(job, row, as_json, ask, lambda found: found.complete)
 
@@ -68,17 +74,8 @@ def why_not(
 def all_why_not(
     source: Source,
     row: options.RowNumber = None,
-    to: To = None,
-    change: options.Free = None,
-    fixed: options.Fixed = None,
-    only_rise: OnlyRise = None,
-    only_fall: OnlyFall = None,
-    limits: Limits = None,
-    steps: Steps = None,
-    orders: Orders = None,
-    margin: Margin = 0.0,
-    scales: Scales = None,
-    reportable: Reportable = True,
+    *,
+    moves: Moves,
     distance: Annotated[str | None, Option(metavar="count|scaled", help="List the cheapest first, by this.")] = None,
     shortest_first: ShortestFirst = False,
     limit: Limit = None,
@@ -87,28 +84,27 @@ def all_why_not(
 ) -> None:
     """List every minimal set of features whose change can give another class."""
     job = open_job(source)
-    wanted = _wanted(source, job, to, change, fixed, only_rise, only_fall, limits, steps, orders, scales)
-    wanted = wanted._replace(margin=margin, reportable=reportable, time_limit=time_limit)
+    wanted = _wanted(source, job, moves, time_limit)
     ask = partial(
         changes.all_why_not, job.problem, options=wanted, shortest_first=shortest_first, limit=limit, distance=distance
     )
     show_lists(job, row, as_json, ask, limit)
 
 
-def _wanted(
-    source: Source, job: Job, to: str | None, change: str | None, fixed: str | None, rise: str | None,
-    fall: str | None, limits: str | None, steps: str | None, orders: str | None, scales: str | None,
-) -> ChangeOptions:  # fmt: skip
+def _wanted(source: Source, job: Job, moves: Moves, time_limit: float) -> ChangeOptions:
     return ChangeOptions(
-        to if to in set(map(str, job.explainer.classes)) else options.split(to),
-        options.split(fixed) or (),
-        options.split(rise) or (),
-        options.split(fall) or (),
-        amounts(scales, "--scales"),
-        change=options.split(change),
-        limits={name: _limit(job, name, text) for name, text in _named(job, limits, "--limits")},
-        steps=amounts(steps, "--steps"),
-        orders={name: text.split("|") for name, text in _named(job, orders, "--orders")},
+        moves.to if moves.to in set(map(str, job.explainer.classes)) else options.split(moves.to),
+        options.split(moves.fixed) or (),
+        options.split(moves.only_rise) or (),
+        options.split(moves.only_fall) or (),
+        options.amounts(moves.scales, "--scales"),
+        change=options.split(moves.change),
+        limits={name: _limit(job, name, text) for name, text in _named(job, moves.limits, "--limits")},
+        steps=options.amounts(moves.steps, "--steps"),
+        orders={name: text.split("|") for name, text in _named(job, moves.orders, "--orders")},
+        margin=moves.margin,
+        reportable=moves.reportable,
+        time_limit=time_limit,
         at_threshold=cache(lambda threshold: open_job(source._replace(threshold=threshold)).problem),
     )
 
