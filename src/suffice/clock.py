@@ -2,9 +2,10 @@
 
 import math
 import numbers
+import time
 from typing import Protocol
 
-from suffice.errors import SufficeError
+from suffice.errors import SufficeError, Undecided
 
 TIME_LIMIT = 60.0
 BOOK_TIME_LIMIT = 600.0  # for a whole rulebook
@@ -19,3 +20,8 @@ def read_seconds(time_limit: float | None) -> float:
 
 class Clock(Protocol):
     deadline: float
+
+
+def check_deadline(deadline: float) -> None:
+    if time.monotonic() >= deadline:
+        raise Undecided

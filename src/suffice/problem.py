@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from suffice.clock import read_seconds
 from suffice.constraints.definitions import Definition
-from suffice.constraints.syntax import Line, definitions_in, read_constraints
+from suffice.constraints.parser import read_constraints
+from suffice.constraints.syntax import Line, definitions_in
 from suffice.constraints.theory import Theory
 from suffice.errors import ConstraintError, SufficeError, fold, listing, suggestion
 from suffice.importers.options import Options

@@ -12,7 +12,7 @@ from support import shared
 
 import suffice
 from suffice import mine_constraints
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.parser import read_constraints
 
 
 def holds(line, frame):

@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import suffice
 from suffice import Explainer, SufficeError
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.parser import read_constraints
 
 FORMULAS = {
     "a / b": lambda f: f.a / f.b,

@@ -7,12 +7,12 @@ from dataclasses import replace
 from suffice.auditing.attributions import AuditedRow, NotMet, facts
 from suffice.auditing.explanation import Explanation
 from suffice.auditing.ties import Tie, is_tie, mention
-from suffice.constraints import syntax
+from suffice.constraints import parser, syntax
 from suffice.constraints.formula import Formula, Gate, Within, bind, tester
 from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Statement, conjuncts
 from suffice.constraints.theory import Theory
 from suffice.errors import RowError, SufficeError, suggestion
-from suffice.models.rules import _holds
+from suffice.models.rules import is_met
 from suffice.space import Choice, Row, Space
 from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.values import plain
@@ -36,7 +36,7 @@ def _parse(text: str, space: Space) -> Line:
     if not text:
         raise SufficeError("The rule is empty. Write 'true' for a rule without conditions.")
     text = _BREAK.sub(lambda found: found[1] or " ", text)
-    line = syntax.parse(text, "the rule")
+    line = parser.parse(text, "the rule")
     for name in syntax.names(line.statement):
         if name not in space.index:
             raise line.error(f"There is no feature {name!r}.{suggestion(name, space.names)}")
@@ -107,7 +107,7 @@ def _condition(line: Line, theory: Theory, row: Row) -> Formula:
         feature, own = space.features[position], plain(row.values[position])
         if isinstance(feature, Choice) and row.point[position] == len(feature.values):
             # The row's value is not listed, and the model treats all such values alike.
-            met = _holds(line.statement, {named[0]: own})
+            met = is_met(line.statement, {named[0]: own})
             return Gate("or", (bind(line, space), Within(position, feature.other_bit))) if met else Gate("or", ())
     for test in tests:
         _check(test, line, theory)

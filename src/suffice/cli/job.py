@@ -15,7 +15,7 @@ from suffice.cli.hints import hints, sized
 from suffice.cli.options import Source, row_numbers, split
 from suffice.cli.printing import show_refusal
 from suffice.cli.reference import in_forms, padded, telling_rows, without_words
-from suffice.constraints import syntax
+from suffice.constraints import parser
 from suffice.errors import RowError, SufficeError, counted, listing
 from suffice.explainer import Explainer, records
 from suffice.explainer.records import Entry
@@ -114,7 +114,7 @@ def open_job(source: Source) -> Job:
         if headed != (sheet, data):
             sheet, data = headed
             model, stored = _load(source, sheet, data, model)
-    lines = syntax.read_constraints(source.constraints)
+    lines = parser.read_constraints(source.constraints)
     mentioned = [name for line in lines for name in line.columns]
     columns, named = hints(model, lines), model.named
 

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from suffice.clock import check_deadline
 from suffice.constraints.encoding import SymbolicRow
 from suffice.counting.leaves import leaves
 from suffice.counting.measure import Measure
@@ -36,8 +37,7 @@ class _Cnf(Sat):
         self._deadline = deadline
 
     def variable(self) -> int:
-        if time.monotonic() >= self._deadline:
-            raise Undecided
+        check_deadline(self._deadline)
         return super().variable()
 
     @property

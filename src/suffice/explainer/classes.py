@@ -11,7 +11,8 @@ import numpy as np
 from suffice.clock import read_seconds
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind
-from suffice.constraints.syntax import Compare, Is, Member, atoms, names, read_constraints
+from suffice.constraints.parser import read_constraints
+from suffice.constraints.syntax import Compare, Is, Member, atoms, names
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError, Undecided, suggestion
 from suffice.explainer.answers import ModelProver, stated, stated_broad

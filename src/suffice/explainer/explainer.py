@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from suffice.clock import BOOK_TIME_LIMIT, TIME_LIMIT
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.parser import read_constraints
 from suffice.counting.estimates import Settings
 from suffice.errors import SufficeError, counted
 from suffice.explainer import (

@@ -10,8 +10,8 @@ from suffice.explainer.shared import columns_named, dummies
 from suffice.problem import Instance, Problem
 from suffice.reasoning.ranges import is_flag
 from suffice.results.change import grouped
+from suffice.results.display import as_word
 from suffice.space import Choice, Feature, Span
-from suffice.space.conditions import show_value
 from suffice.space.features import bits
 from suffice.tables.values import is_missing, plain, to_json
 
@@ -38,7 +38,7 @@ class NoticeOptions(NamedTuple):
 
 def _stored(value: Any) -> Any:
     if hasattr(value, "items"):
-        return {_word(plain(key)): _stored(own) for key, own in value.items()}
+        return {as_word(plain(key)): _stored(own) for key, own in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str):
         return sorted(map(str, value))
     return to_json(plain(value))
@@ -98,8 +98,8 @@ class Letter:
             bound = _bound(feature, spans[part[0]], self._problem.theory.domains[part[0]])
         name, template = self._names.get(key, key), self._wording.get(key)
         if isinstance(template, Mapping):
-            template = next((text for own, text in template.items() if _word(plain(own)) == _word(value)), None)
-        shown = _word(value) if isinstance(value, str | bool) or is_missing(value) else _number(value)
+            template = next((text for own, text in template.items() if as_word(plain(own)) == as_word(value)), None)
+        shown = as_word(value) if isinstance(value, str | bool) or is_missing(value) else _number(value)
         if template is None or (not bound and "{bound}" in template):
             return f"{name} is {shown}" + f", which is {bound}" * bool(bound)
         fields = {"name": name, "value": shown, "bound": bound}
@@ -118,10 +118,6 @@ def _check_text(option: str, key: str, text: Any) -> str:
     return text
 
 
-def _word(value: Any) -> str:
-    return value if isinstance(value, str) else show_value(value)
-
-
 def _number(value: Any) -> str:
     """A computed figure, such as a ratio, is cut to six digits."""
     if isinstance(value, float) and abs(value) < 1e6 and value != float(f"{value:.12g}"):
@@ -133,7 +129,7 @@ def _bound(feature: Feature, span: Span, possible: Span) -> str:
     """What a condition says beyond the row's own value."""
     if isinstance(feature, Choice):
         inside, outside = (
-            [_word(feature.decode(cell)) for cell in bits(mask & possible & feature.listed)] for mask in (span, ~span)
+            [as_word(feature.decode(cell)) for cell in bits(mask & possible & feature.listed)] for mask in (span, ~span)
         )
         if len(inside) < 2 or not outside:
             return ""

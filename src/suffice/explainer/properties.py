@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from suffice.clock import read_seconds
+from suffice.clock import check_deadline, read_seconds
 from suffice.errors import RowError, SufficeError, Undecided, first_line
 from suffice.explainer.reasons import deletions
 from suffice.problem import Instance, Problem
@@ -56,8 +56,7 @@ def check_properties(
                 given = _their_reasons(explain, number, row, feasible, cuts)
             reasons: dict[Values, None] = {}
             for reason in given:
-                if time.monotonic() >= deadline:
-                    raise Undecided
+                check_deadline(deadline)
                 if len(reasons) == limit:
                     cuts.append(f"the limit of {limit:,} was reached")
                     break

@@ -20,6 +20,7 @@ from suffice.errors import SufficeError, Undecided, counted
 from suffice.explainer import records, shelves
 from suffice.explainer.classes import general
 from suffice.explainer.reasons import WhyOptions
+from suffice.models.bitsets import pack
 from suffice.problem import Problem
 from suffice.reasoning.covering import covering
 from suffice.results.claims import Later, ready
@@ -187,7 +188,7 @@ def rulebook(
 
 def _ranked(found: Sequence[tuple[Reason, NDArray[np.bool_]]]) -> Iterator[tuple[Reason, int]]:
     """Each time the rule that adds most. One that adds nothing to the others is left out."""
-    left = [(rule, int.from_bytes(np.packbits(rows).tobytes())) for rule, rows in found]
+    left = [(rule, pack(rows)) for rule, rows in found]
     while left := [pair for pair in left if pair[1]]:
         rule, rows = max(left, key=lambda pair: pair[1].bit_count())
         yield rule, rows.bit_count()

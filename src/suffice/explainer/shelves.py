@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.auditing.regions import meet
-from suffice.constraints.syntax import names, read_constraints
+from suffice.constraints.parser import read_constraints
+from suffice.constraints.syntax import names
 from suffice.constraints.theory import Theory
 from suffice.errors import SufficeError
 from suffice.explainer.answers import covered

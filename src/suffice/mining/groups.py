@@ -1,12 +1,11 @@
 """One-hot groups: 0/1 columns of which at most one, or exactly one, is set."""
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.mining.chance import log_luck
 from suffice.mining.statements import Candidate, Profile, Test
 from suffice.models.bitsets import pack
@@ -36,8 +35,7 @@ def one_hot_groups(
 
     for first in range(len(flags)):
         for second in range(first + 1, len(flags)):
-            if time.monotonic() >= deadline:
-                raise Undecided
+            check_deadline(deadline)
             if (first, second) in grouped or (ones[first] & ones[second]).bit_count() > tolerance:
                 continue
             # A group's columns usually stand together, so the nearest get the first chance to join.

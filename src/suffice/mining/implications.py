@@ -7,7 +7,6 @@ body with one condition fewer. So each of its conditions matters.
 """
 
 import math
-import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, reduce
 from operator import and_
@@ -16,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.mining.chance import log_luck
 from suffice.mining.statements import Candidate, Profile, Test, all_of, implies, same
 from suffice.models.bitsets import members, pack
@@ -89,8 +88,7 @@ class ImplicationSearch:
                 for last in distinct if parent else range(len(self._items)):
                     if parent and self._items[last].column <= self._items[parent[-1]].column:
                         continue
-                    if time.monotonic() >= deadline:
-                        raise Undecided
+                    check_deadline(deadline)
                     body = (*parent, last)
                     parents = [body[:at] + body[at + 1 :] for at in range(length)]
                     smallest = min(supports.get(other, 0) for other in parents)

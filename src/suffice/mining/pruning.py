@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind
-from suffice.constraints.syntax import parse
+from suffice.constraints.parser import parse
 from suffice.errors import Undecided
 from suffice.samples.columns import Series
 from suffice.samples.feasibility import space_of

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.constraints import syntax
+from suffice.constraints import parser, syntax
 from suffice.constraints.formula import interval
 from suffice.constraints.syntax import Compare, Is, Line, Logic, Member, Statement
 from suffice.errors import ModelError, RowError, counted, first_line, suggestion
@@ -78,7 +78,7 @@ class LearnedRules(Rules):
         parts = parts if parts and " and ".join(parts) == text else [text]
         for part in parts:
             if part not in self._conditions:
-                line = self._conditions[part] = syntax.parse(part, where)
+                line = self._conditions[part] = parser.parse(part, where)
                 for atom in syntax.atoms(line.statement):
                     self._check(atom, line)
         return parts

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.constraints import syntax
+from suffice.constraints import parser, syntax
 from suffice.constraints.syntax import Compare, Line, Logic, Member, Statement
 from suffice.errors import ModelError, RowError, suggestion
 from suffice.models.labels import as_label, in_order, label_array
@@ -44,7 +44,7 @@ class Rules:
                 raise ModelError(f"A rule is a pair of a condition and a class, not {pair!r}.")
         self.rules = tuple((str(text), as_label(label)) for text, label in pairs)
         self.default = as_label(default)
-        self.lines = tuple(syntax.parse(text, f"rule {number}") for number, (text, _) in enumerate(self.rules, 1))
+        self.lines = tuple(parser.parse(text, f"rule {number}") for number, (text, _) in enumerate(self.rules, 1))
         named = {name: line for line in self.lines for name in syntax.names(line.statement)}
         self.features = tuple(named if features is None else unique_names(as_list(features, "features", "names")))
         for name, line in named.items():
@@ -71,7 +71,7 @@ class Rules:
         for values in zip(*(column.tolist() for column in columns), strict=True):
             row = dict(zip(self.features, map(plain, values), strict=True))
             met = (
-                label for line, (_, label) in zip(self.lines, self.rules, strict=True) if _holds(line.statement, row)
+                label for line, (_, label) in zip(self.lines, self.rules, strict=True) if is_met(line.statement, row)
             )
             found.append(self.classes.index(next(met, self.default)))
         return np.array(found, dtype=np.intp)
@@ -85,10 +85,10 @@ class RuleList:
     outcomes: Sequence[int]  # the class of each rule, then the default
 
 
-def _holds(statement: Statement, row: Mapping[str, Any]) -> bool:
+def is_met(statement: Statement, row: Mapping[str, Any]) -> bool:
     """A statement's truth on raw values. This is the rules' own `predict`, so it knows nothing of cells."""
     if isinstance(statement, Logic):
-        parts = (_holds(part, row) for part in statement.parts)
+        parts = (is_met(part, row) for part in statement.parts)
         if statement.word == "same":
             return next(parts) == next(parts)
         return all(parts) if statement.word == "and" else any(parts) != (statement.word == "not")

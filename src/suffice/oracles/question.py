@@ -4,8 +4,8 @@ import time
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
+from suffice.clock import check_deadline
 from suffice.constraints.encoding import SymbolicRow
-from suffice.errors import Undecided
 from suffice.oracles import Oracle
 from suffice.space import Box, Point
 
@@ -44,8 +44,7 @@ class Question:
         return other
 
     def check_clock(self) -> None:
-        if time.monotonic() >= self.deadline:
-            raise Undecided
+        check_deadline(self.deadline)
 
     def box(self, features: Iterable[int]) -> Box:
         box: Box = [None] * len(self.kept)

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from suffice.clock import check_deadline
 from suffice.errors import Undecided, Unrepresentable
 from suffice.oracles.question import Question
 from suffice.reasoning.distances import Ruler, on_grid, ruler_of
@@ -254,8 +255,7 @@ class Changes:
         """For a linear model, a distance that no wanted row in the box is within, and the features to split."""
         if self._leads is None:
             return 0.0, ()
-        if time.monotonic() >= self.question.deadline:
-            raise Undecided
+        check_deadline(self.question.deadline)
         floor, point, marginal = self._leads.nearest(box, self._leeway.classes, rulers)
         if point is not None and floor < self._rank[1]:
             point = self._rounded(self._settle(point, box))

@@ -6,13 +6,11 @@ member of the other. A solver proposes conditions that break the opponents found
 confirms them, or gives a row from which a new opponent is made.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from suffice.clock import Clock
-from suffice.errors import Undecided
+from suffice.clock import Clock, check_deadline
 from suffice.oracles import Oracle
 from suffice.oracles.question import Question
 from suffice.reasoning.examples import anonymous, commonplace
@@ -80,8 +78,7 @@ def forcing(
         block(box)
         waiting &= ~theory.space.meet(box, rows)
     for number in range(len(rows)):
-        if time.monotonic() >= clock.deadline:
-            raise Undecided
+        check_deadline(clock.deadline)
         if waiting[number] and reading.classify(point := tuple(rows[number].tolist())) in wanted:
             point = anonymous(theory.space, point)  # witnesses and exact conditions would show its values
             if not theory.holds(point) or reading.classify(point) not in wanted:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from suffice.models.bitsets import pack
 from suffice.oracles.pieces import flags
 from suffice.oracles.question import Question
 from suffice.space import Box, Number, Point, Span
@@ -91,8 +92,7 @@ class Levels:
         return np.asarray(np.logical_or.reduceat(self.everything & ~box, self.starts[:-1]))
 
     def span(self, box: Flags, position: int) -> Span:
-        mask = int.from_bytes(np.packbits(box[self.of(position)], bitorder="little").tobytes(), "little")
-        return self.features[position].hull(mask)
+        return self.features[position].hull(pack(box[self.of(position)]))
 
     def spans(self, box: Flags) -> Box:
         for position in np.logical_or.reduceat(box != self._last, self.starts[:-1]).nonzero()[0].tolist():

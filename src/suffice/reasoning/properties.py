@@ -1,11 +1,10 @@
 """The seven properties of an explainer (Definition 14 of the paper), tested on the reasons that it gave."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.oracles.question import Question
 from suffice.reasoning.coverage import consequences
 from suffice.reasoning.examples import shortened
@@ -108,8 +107,7 @@ def _dependent(case: Case, reasons: Sequence[Values]) -> Breach | None:
     question = case.feasible
     distinct = dict(zip(_closures(question, reasons), reasons, strict=True))
     for narrow, special in distinct.items():
-        if time.monotonic() >= question.deadline:
-            raise Undecided
+        check_deadline(question.deadline)
         for broad, general in distinct.items():
             if broad < narrow:
                 leaves = -question.solver.sat.all_of(_literals(question, special))

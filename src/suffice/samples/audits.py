@@ -12,7 +12,7 @@ from suffice.auditing.attributions import AuditedRow
 from suffice.auditing.explanation import Explanation, Ranking
 from suffice.auditing.forms import read_explanation
 from suffice.auditing.rules import TooCoarse
-from suffice.constraints import syntax
+from suffice.constraints import parser, syntax
 from suffice.constraints.theory import Theory
 from suffice.models.bitsets import pack
 from suffice.results.audit import Audit
@@ -57,7 +57,7 @@ def _naming(column: Series) -> syntax.Statement:
 
 def of_rule(question: Lattice, rule: str) -> Audit:
     """Each part joined by 'and' is a condition, and the parts about one column are one together."""
-    sample, codes, line = question.sample, _with_row(question), syntax.parse(rule, "the rule")
+    sample, codes, line = question.sample, _with_row(question), parser.parse(rule, "the rule")
     met: dict[Hashable, int] = {}
     for number, part in enumerate(syntax.conjuncts(line.statement)):
         if named := syntax.names(part):

@@ -15,7 +15,8 @@ from suffice.arguments import whole_number
 from suffice.auditing.explanation import Explanation, Ranking
 from suffice.auditing.rules import heed_class
 from suffice.clock import TIME_LIMIT, read_seconds
-from suffice.constraints.syntax import definitions_in, read_constraints
+from suffice.constraints.parser import read_constraints
+from suffice.constraints.syntax import definitions_in
 from suffice.errors import ModelError, RowError, SufficeError, Undecided, counted, listing, suggestion
 from suffice.models.bitsets import pack
 from suffice.reasoning.kinds import KINDS, Kind, kind_named

@@ -18,7 +18,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.models.bitsets import members, pack, without
 from suffice.samples.columns import Categories
 from suffice.samples.sample import Sample, Subject, meets
@@ -78,8 +78,7 @@ class Rows(ABC):
         return [side for side, (level, top) in enumerate(zip(box, self.tops, strict=True)) if level < top]
 
     def tick(self) -> None:
-        if time.monotonic() >= self.deadline:
-            raise Undecided
+        check_deadline(self.deadline)
 
     def part(self, friends: int, rivals: int) -> "Part":
         """Some of the rows, numbered afresh, so that their sets are short."""

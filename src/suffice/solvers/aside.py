@@ -2,12 +2,11 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 
 _Answer = TypeVar("_Answer")
 
@@ -26,8 +25,7 @@ def run_aside(work: Callable[[], _Answer], stop: Callable[[], object], deadline:
     thread.start()
     try:
         while not wait([future], 0.05).done:
-            if time.monotonic() >= deadline:
-                raise Undecided
+            check_deadline(deadline)
     except BaseException:
         stop()
         thread.join(0.3)

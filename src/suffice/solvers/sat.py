@@ -1,10 +1,9 @@
 """A SAT solver that can be copied, stopped by a deadline or Ctrl-C, and extended by other theories."""
 
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.solvers.aside import run_aside
 
 TRUE, FALSE = 1, -1
@@ -72,8 +71,7 @@ class Sat:
             self._solver = Glucose4()
         solver = self._solver
         while True:
-            if time.monotonic() >= deadline:
-                raise Undecided
+            check_deadline(deadline)
             for clause in self._clauses[self._loaded :]:
                 solver.add_clause(clause)
             self._loaded = len(self._clauses)

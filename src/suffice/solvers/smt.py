@@ -5,14 +5,14 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from suffice.clock import check_deadline
 from suffice.errors import Undecided
 
 
 def satisfiable(solver: Any, assumptions: Sequence[Any], deadline: float) -> bool:
     import z3
 
-    if time.monotonic() >= deadline:
-        raise Undecided
+    check_deadline(deadline)
     solver.set("timeout", math.ceil(1000 * min(max(deadline - time.monotonic(), 1e-3), 1e6)))
     answer = solver.check(*assumptions)
     if answer != z3.unknown:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import time
 import zlib
 from functools import partial
 from types import SimpleNamespace
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffice import _native
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 from suffice.verification import checker
 from suffice.verification.checker import Duel, Ints, Invalid, Json
 from suffice.verification.conditions import Absence
@@ -52,8 +51,7 @@ class Certifier:
         """Raises `Contradicted`, `Uncertified` or `Undecided`, unless the checker has accepted a proof."""
 
         def poll() -> None:
-            if time.monotonic() >= deadline:
-                raise Undecided
+            check_deadline(deadline)
 
         poll()
         if isinstance(model := self._model, str):

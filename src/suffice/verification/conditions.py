@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from suffice.constraints import syntax
+from suffice.constraints import parser
 from suffice.constraints.syntax import Statement
 from suffice.errors import ConstraintError
 from suffice.runs.records import Record
@@ -22,7 +22,7 @@ class Untrue(Exception):
 @lru_cache(4096)
 def parse_condition(text: str) -> Statement:
     try:
-        return syntax.parse(text, "a condition").statement
+        return parser.parse(text, "a condition").statement
     except ConstraintError:
         raise Untrue(f"the condition {text!r} cannot be read") from None
 

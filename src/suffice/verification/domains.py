@@ -19,7 +19,7 @@ from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Is, Line, Member, Statement
 from suffice.errors import RowError
 from suffice.models.model import Model
-from suffice.models.rules import _holds
+from suffice.models.rules import is_met
 from suffice.space import Column
 from suffice.space.features import Floats
 from suffice.tables.values import spelling
@@ -31,7 +31,7 @@ _MAX = sys.float_info.max
 
 def holds(statement: Statement, row: Values) -> bool:
     try:
-        return _holds(statement, row)
+        return is_met(statement, row)
     except (RowError, ValueError):  # text where a number is needed
         return False
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from suffice.constraints import syntax
+from suffice.constraints import parser, syntax
 from suffice.constraints.definitions import Definition
 from suffice.constraints.syntax import conjuncts
 from suffice.models.model import Model
@@ -25,7 +25,7 @@ class StatedRun:
 
     @cached_property
     def lines(self) -> list[syntax.Line]:
-        return syntax.read_constraints(list(self.run["constraints"]))
+        return parser.read_constraints(list(self.run["constraints"]))
 
     @cached_property
     def domains(self) -> list[Domains]:

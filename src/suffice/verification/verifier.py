@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from suffice.constraints import syntax
+from suffice.constraints import parser
 from suffice.errors import Undecided, listing
 from suffice.models.model import Model
 from suffice.runs.records import Record, reasons
@@ -121,7 +121,7 @@ class Verifier(StatedRun):
         if not self._beyond_data:
             whole = [quote_name(n) for n, v in own.items() if space.listed[n] is None and not (v or 0) % 1]
             lines = [*self.run["constraints"], *(f"{name} is missing or {name} is integer" for name in whole)]
-            space = Domains(self.model, self.run["features"], syntax.read_constraints(lines), self.run["missing"], True)
+            space = Domains(self.model, self.run["features"], parser.read_constraints(lines), self.run["missing"], True)
         return space, {
             name: Allowance(
                 own[name],

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from suffice.clock import TIME_LIMIT, read_seconds
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.parser import read_constraints
 from suffice.errors import SufficeError, counted, listing
 from suffice.outputs import file_errors, require_new
 from suffice.runs import digests, files, workers

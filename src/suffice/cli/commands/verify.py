@@ -10,7 +10,7 @@ from suffice.cli import options
 from suffice.cli.hints import hints
 from suffice.cli.printing import show_whole
 from suffice.clock import TIME_LIMIT
-from suffice.constraints.syntax import read_constraints
+from suffice.constraints.parser import read_constraints
 from suffice.outputs import require_new
 from suffice.runs import files
 from suffice.tables.files import Sheet, words
