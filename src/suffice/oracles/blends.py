@@ -79,8 +79,7 @@ class BlendSearch(NetworkSearch):
         self._free = ~np.isin(self._pieces.owner, self._tied)
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
-        self._deadline, self._clear = deadline, clear
-        self._check_time()
+        self._begin(deadline, clear)
         if len(classes) != 1:
             return self._solver.find(self._solver.assumptions(box), deadline) if classes else None
         waiting = [self._enter(box).copy()]
@@ -88,7 +87,7 @@ class BlendSearch(NetworkSearch):
             return None
         error = self._blend.error(self._pieces.largest_size(waiting[0]))
         while waiting:
-            self._check_time()
+            self._meter.spend(0)
             found, parts = self._open(waiting.pop(), classes[0], error)
             if found is not None:
                 return found
@@ -147,7 +146,7 @@ class BlendSearch(NetworkSearch):
             missing = bool(np.isnan(low[-1]))
             box[position] = MISSING if np.isnan(low[0]) else Interval(float(low[0]), float(np.nanmax(high)), missing)
         self._solver.prefer(corner)
-        found = self._solver.find(self._solver.assumptions(box), self._deadline)
+        found = self._solver.find(self._solver.assumptions(box), self._meter.deadline)
         return None if found is None else self._with_tied(corner, found)
 
     def _drop_beaten(self, region: Region, ends: Sequence[Floats], corner: Point, sign: int) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
+from suffice.oracles.meter import Meter, Spent
 from suffice.solvers import highs
 from suffice.space.features import Floats
 
@@ -77,14 +77,20 @@ class Program:
         """Bounds the sum of some expressions."""
         self._rows.append((total(forms), low, high))
 
-    def maximise(self, goal: Form, enough: float, deadline: float) -> Solution | None:
+    def maximise(self, goal: Form, enough: float, meter: Meter) -> Solution | None:
         """The best solution, or the first whose goal passes `enough`. None when there is no solution."""
+        meter.spend(20 + len(self._rows))
         if len(self._columns) <= SMALL:
             with contextlib.suppress(_TooHard):
-                return self._branch(goal, enough, deadline)
-        return self._solve(goal, enough, deadline)
+                return self._branch(goal, enough, meter)
+        return self._solve(goal, enough, meter)
 
-    def _branch(self, goal: Form, enough: float, deadline: float) -> Solution | None:
+    @property
+    def _effort(self) -> float:
+        """The steps of one run of the simplex."""
+        return 3 + len(self._rows) * len(self._columns) / 3000
+
+    def _branch(self, goal: Form, enough: float, meter: Meter) -> Solution | None:
         """Plain branch and bound over HiGHS's simplex. On a small program, its own cuts cost more than they save."""
         import highspy
 
@@ -95,8 +101,7 @@ class Program:
         for _ in range(_NODES):
             if not waiting:
                 return best
-            if time.monotonic() >= deadline:
-                raise Undecided
+            meter.spend(self._effort)
             ends = waiting.pop()
             solver.changeColsBounds(len(whole), whole, *ends)
             solver.run()
@@ -118,12 +123,17 @@ class Program:
             waiting += [below, above] if values[whole[at]] % 1 > 0.5 else [above, below]
         raise _TooHard
 
-    def _solve(self, goal: Form, enough: float, deadline: float) -> Solution | None:
+    def _solve(self, goal: Form, enough: float, meter: Meter) -> Solution | None:
         import highspy
 
         solver, statuses = self._load(goal), highspy.HighsModelStatus
         solver.setOptionValue("objective_target", goal.constant - enough)
-        status = highs.run(solver, deadline)
+        if meter.limit < math.inf:
+            solver.setOptionValue("mip_max_nodes", int(min(max((meter.limit - meter.steps) / self._effort, 1), 1e9)))
+        status = highs.run(solver, meter.deadline)
+        meter.steps += math.ceil(self._effort * (100 + max(solver.getInfo().mip_node_count, 0)))
+        if status == statuses.kSolutionLimit:
+            raise Spent
         if status == statuses.kInfeasible:
             return None
         if status == statuses.kTimeLimit:

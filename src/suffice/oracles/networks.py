@@ -18,7 +18,11 @@ from suffice.errors import Undecided, Unrepresentable
 from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
 from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
+from suffice.oracles.branching import Branching
 from suffice.oracles.contract import Reading
+from suffice.oracles.envelopes import Envelope
+from suffice.oracles.hulls import Hull
+from suffice.oracles.meter import Meter, Spent
 from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
@@ -31,6 +35,8 @@ TOLERANCE = 1e-6  # a lead in the scores that the solver may overlook
 
 _LEVELS = 4  # times that bounds from the data are widened, each by more
 _PATIENCE = 0.5  # seconds to show that the constraints make a bound needless
+_QUERY = 30  # the steps of a query that the first bound or a corner settles
+_LARGEST = 1e12  # size of a score's terms, beyond which branching could overflow in float32
 _CORNERS = 4  # tried before the solver is called
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
@@ -210,25 +216,39 @@ class NetworkSearch:
         self._tied = sorted(self._theory.tied)
         self._best_tied: dict[object, Point | None] = {}
         self._last: Point | None = None
-        self._deadline, self._clear = math.inf, False
+        self._meter, self._clear = Meter(), False
+        self._nearest: tuple[float, Point | None] = -math.inf, None  # in this query, with its least lead
+
+    @property
+    def steps(self) -> int:
+        return self._meter.steps
+
+    def attempt(self, box: Box, classes: tuple[int, ...], deadline: float, steps: float) -> tuple[bool, Point | None]:
+        """Whether `find_clear` ends within some steps, and its answer or else the point that came nearest."""
+        self._meter.limit = self.steps + _QUERY + steps
+        try:
+            return True, self.find_clear(box, classes, deadline)
+        except Spent:
+            return False, self._nearest[1]
+        finally:
+            self._meter.limit = math.inf
 
     def find_clear(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
         return self.find(box, classes, deadline, clear=True)
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
         """The winner is wanted exactly when some wanted class beats every class that is not."""
-        self._deadline, self._clear = deadline, clear
+        self._begin(deadline, clear)
         each = np.eye(len(self._reading.model.classes))
         others = np.delete(each, classes, axis=0)
         if not len(others):
-            self._check_time()
             return self._solver.find(self._solver.assumptions(box), deadline)
         if len(classes) > 1:
             classes = tuple(sorted(classes, key=(-self._reading.scores(self._near)[0]).__getitem__))
         for label in classes:
             boxes, count = [box], 0
             while boxes:
-                self._check_time()
+                self._meter.spend(_QUERY * bool(count))
                 if (count := count + 1) > _MAX_TIES:
                     raise Undecided("too many rows have scores that tie within the solver's tolerance")
                 found, parts = self._contest(boxes.pop(), each[label] - others, classes)
@@ -238,12 +258,16 @@ class NetworkSearch:
                 boxes += parts
         return None
 
+    def _begin(self, deadline: float, clear: bool) -> None:
+        self._meter.deadline, self._clear, self._nearest = deadline, clear, (-math.inf, None)
+        self._meter.spend(_QUERY)
+
     def _contest(self, box: Box, leads: Floats, classes: tuple[int, ...]) -> tuple[Point | None, list[Box]]:
         """A point where no lead is negative. Failing that, the parts of the box that may still hold one."""
         reading, region = self._reading, self._enter(box)
         if self._pieces.is_empty(region):
             return None, []
-        error = reading.error(self._pieces.largest_size(region))
+        error = reading.error(size := self._pieces.largest_size(region))
         relaxation = Relaxation(self._pieces, self._layers, region)
         bounds, directions = relaxation.greatest(leads)
         if bounds.min() < -error:
@@ -257,9 +281,41 @@ class NetworkSearch:
                     self._accept_tie(corner)
                     return None, []
         if reading.linear and len(leads) == 1:
-            best = self._best_linear(box, corner, leads, relaxation)
-        else:
-            best = self._solve(region, corner, leads, relaxation, -error - TOLERANCE)
+            return self._judge(box, self._best_linear(box, corner, leads, relaxation), classes, error, one_sum)
+        if reading.linear or not size < _LARGEST or not len((hull := Hull(self._pieces, region)).positions):
+            return self._program(box, leads, classes, error)
+        *hidden, last = self._layers
+        envelope = Envelope(hull, [*hidden[1:], Layer(leads @ last.weights, leads @ last.biases)], relaxation.ranges)
+        branching, parts = Branching(envelope, -error - FEASIBILITY, size, self._meter), []
+        for item in branching.run(box, corner):
+            if isinstance(item, list):
+                found, more = self._program(item, leads, classes, error)
+                if found is not None:
+                    return found, []
+                parts += more
+            elif not self._feasible(item):
+                branching.surrender |= branching.lead >= -error
+            elif branching.lead >= -error and reading.classify(item) in classes:
+                return item, []
+            elif branching.lead > self._nearest[0]:
+                self._nearest = branching.lead, item
+        return None, parts
+
+    def _program(
+        self, box: Box, leads: Floats, classes: tuple[int, ...], error: float
+    ) -> tuple[Point | None, list[Box]]:
+        """The same, by the integer program."""
+        if self._pieces.is_empty(region := self._enter(box)):
+            return None, []
+        relaxation = Relaxation(self._pieces, self._layers, region)
+        start = self._pieces.corner(region, relaxation.greatest(leads)[1][0], self._near)
+        return self._judge(box, self._solve(region, start, leads, relaxation, -error - TOLERANCE), classes, error)
+
+    def _judge(
+        self, box: Box, best: tuple[Point, float] | None, classes: tuple[int, ...], error: float, one_sum: bool = False
+    ) -> tuple[Point | None, list[Box]]:
+        """What the best point of a box comes to, with its bound, once it is tested."""
+        reading = self._reading
         if best is None or best[1] < -error - FEASIBILITY:
             return None, []
         point, bound = best
@@ -268,7 +324,7 @@ class NetworkSearch:
             return repaired, []
         if repaired is None:
             pinned, parts = self._split(box, point, self._tied)
-            if not self._solver.sat.solve(self._solver.assumptions(pinned), self._deadline):
+            if not self._solver.sat.solve(self._solver.assumptions(pinned), self._meter.deadline):
                 return None, parts
         if bound > error + TOLERANCE:
             if repaired is None:
@@ -282,10 +338,6 @@ class NetworkSearch:
     def _accept_tie(self, point: Point) -> None:
         if self._clear and not self._reading.is_exact(point):
             raise Unrepresentable("rounding decides the class of some rows")
-
-    def _check_time(self) -> None:
-        if time.monotonic() >= self._deadline:
-            raise Undecided
 
     def _enter(self, box: Box) -> Region:
         for position, span in enumerate(box):
@@ -358,7 +410,7 @@ class NetworkSearch:
             row.program.require(form, lead.times(-1), low=0)
         # A point that may need repair should have all the lead that it can get.
         enough = 100 * TOLERANCE - 2 * floor if self._theory.clausal else math.inf
-        solution = row.program.maximise(lead, enough, self._deadline)
+        solution = row.program.maximise(lead, enough, self._meter)
         return solution and (row.point(solution.values), solution.bound)
 
     def _with_tied(self, point: Point, source: Point) -> Point:
@@ -384,9 +436,9 @@ class NetworkSearch:
                     low, high = max(value - room, self._region.low[piece]), min(value + room, self._region.high[piece])
                     near[position] = Interval(float(low), float(high))
             try:
-                found = self._solver.find(self._solver.assumptions(near), self._deadline)
+                found = self._solver.find(self._solver.assumptions(near), self._meter.deadline)
             except Undecided:
-                self._check_time()
+                self._meter.spend(0)
                 continue
             if found is not None:
                 return self._with_tied(point, found)

@@ -1,0 +1,105 @@
+"""A region as a network's first layer sees it: a sum over features, each of which mixes a few vertices.
+
+A vertex is what a feature adds at one end of a piece. A *mix* has a weight for each vertex, and those of a feature add up
+to one. Every point of the region is a mix, though not every mix is a point.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffice.oracles.pieces import Pieces, Region
+from suffice.space import Box, Choice, Interval, Point
+from suffice.space.features import MISSING, Floats
+
+_OUTWARD = 1e-9  # the share of a piece by which a part of it is rounded
+
+
+class Hull:
+    """Arrays have a row for each feature that can move the layer, padded to the most vertices that any has."""
+
+    def __init__(self, pieces: Pieces, region: Region) -> None:
+        self._pieces = pieces
+        low, high = (pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:])
+        moving = region.alive & pieces.sloped & (region.low < region.high)
+        # A missing value is mostly imputed to one that the number can have anyway, and then needs no vertex.
+        gaps = np.flatnonzero(region.alive[1:] & np.isnan(region.low[1:]) & moving[:-1]) + 1
+        start, run = low[gaps - 1], high[gaps - 1] - low[gaps - 1]
+        shares = np.clip(((low[gaps] - start) * run).sum(axis=1) / np.maximum((run * run).sum(axis=1), 1e-300), 0, 1)
+        same = (np.abs(start + shares[:, None] * run - low[gaps]) <= 2**-49 * (np.abs(start) + np.abs(run))).all(axis=1)
+        self._imputed = dict(zip((gaps[same] - 1).tolist(), shares[same].tolist(), strict=True))
+        counts = region.alive + moving.astype(int)
+        counts[gaps[same]] = 0
+        piece = np.repeat(np.arange(len(counts)), counts)
+        upper = np.append(False, piece[1:] == piece[:-1])
+        vectors = np.where(upper[:, None], high[piece], low[piece])
+        sizes = np.add.reduceat(counts, pieces.starts)
+        first = sizes.cumsum() - sizes
+        free = np.logical_or.reduceat((vectors != vectors[first][pieces.owner[piece]]).any(axis=1), first)
+        self.positions = np.flatnonzero(free)
+        slots = np.arange(sizes[free].max(initial=1))
+        self.real: NDArray[np.bool_] = slots < sizes[free, None]
+        index = first[free, None] + slots * self.real
+        #: The layer's values with every feature at its first vertex, and what each vertex adds to them.
+        self.origin: Floats = pieces.biases + vectors[first].sum(axis=0)
+        self.vertices: Floats = vectors[index] - vectors[index[:, :1]]
+        self.piece = np.where(self.real, piece[index], -1)
+        #: The vertex at the other end of the same piece, or itself.
+        self.mate = slots + (moving[piece] * np.where(upper, -1, 1))[index] * self.real
+        self._values = np.where(upper, region.high[piece], region.low[piece])[index]
+        self._ends = region.low.tolist(), region.high.tolist()
+
+    def real_mixes(self, mixes: Floats) -> Floats:
+        """Each feature's weight is moved onto its heaviest piece."""
+        mates = self.mates(mixes)
+        heaviest = (mixes + np.where(self.mate == np.arange(mixes.shape[2]), 0, mates)).argmax(axis=2)
+        kept = np.maximum(mixes, 0) * self.same_piece(heaviest)
+        return np.asarray(kept / kept.sum(axis=2, keepdims=True))
+
+    def mates(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
+        return values[:, np.arange(len(self.mate))[:, None], self.mate]
+
+    def same_piece(self, slots: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Given a vertex of each feature, the vertices of its piece."""
+        return np.asarray(self.piece == self.piece[np.arange(len(self.piece)), slots][..., None])
+
+    def point(self, mix: Floats, start: Point) -> Point:
+        """The point nearest a real mix. Other features keep their values in `start`."""
+        values = list(start)
+        for row, (position, slot) in enumerate(zip(self.positions.tolist(), mix.argmax(axis=1).tolist(), strict=True)):
+            value, mate = float(self._values[row, slot]), self.mate[row, slot]
+            if mate != slot and mix[row, mate] > 0:
+                value = self._along(position, self.piece[row, slot], float(mix[row, max(slot, mate)]))
+                value = float(round(value)) if getattr(self._pieces.features[position], "integer", False) else value
+            values[position] = value + 0.0
+        return tuple(values)
+
+    def part(self, box: Box, floor: Floats, width: Floats, alive: NDArray[np.bool_]) -> Box:
+        """A part of the region's own box, which holds every point whose mix is `floor` and `width` more on `alive`."""
+        part = list(box)
+        for row, position in enumerate(self.positions.tolist()):
+            slots, feature = np.flatnonzero(alive[row]), self._pieces.features[position]
+            values, own = self._values[row, slots], self.piece[row, slots].tolist()
+            if isinstance(feature, Choice):
+                part[position] = sum(1 << int(value) for value in values)
+                continue
+            present = [piece for piece, value in zip(own, values, strict=True) if not math.isnan(value)]
+            if not present:
+                part[position] = MISSING
+                continue
+            low, high, least, most = self._ends[0][present[0]], self._ends[1][present[-1]], 0.0, 1.0
+            if width[row] < 1:
+                least, most = floor[row, slots[1]] - _OUTWARD, floor[row, slots[1]] + width[row] + _OUTWARD
+                low = max(low, feature.before(self._along(position, own[0], least)))
+                high = min(high, feature.after(self._along(position, own[0], most)))
+            missing = len(present) < len(own) or least <= self._imputed.get(present[-1], math.nan) <= most
+            part[position] = Interval(low, high, bool(missing))
+        return part
+
+    def _along(self, position: int, piece: int, share: float) -> float:
+        """The value at which a piece has made some share of its rise."""
+        low, high = self._ends[0][piece], self._ends[1][piece]
+        if (curve := self._pieces.curves.get(position)) is not None:
+            return curve.reaching(share * (curve.at(high) - curve.at(low)), low, high)
+        return float(min(max(low + share * (high - low), low), high))
