@@ -25,7 +25,7 @@ from suffice.space.features import Floats
 
 Array: TypeAlias = NDArray[Any]
 
-_PRIMAL, _DUAL = 2.0, 0.3  # the sizes of the steps
+_PRIMAL, _DUAL = 2.2, 0.3  # the sizes of the steps, which diverge if their product nears 1
 _TINY = 1e-20
 
 
@@ -217,13 +217,13 @@ class Bounding:
         """How much of the bound's excess each feature causes, and how many units an integer program would branch on."""
         parts, first = self._parts, self._envelope.units[0]
         bent = (parts.low < 0) & (parts.high > 0)
-        weight = np.abs(self._pull[:, first]) * (bent[:, first] + 1e-3)
-        weight[:, : self._envelope.shared] *= 1 + T[0] * 4 * parts.active * (1 - parts.active)
-        weight *= np.where(self._pull[:, first] > 0, 1, T[1])
-        doubt = T[2] + 2 * (1 - (parts.mix**2).sum(axis=2))
-        return (self._range @ weight[:, :, None])[:, :, 0] * parts.width * doubt, (bent & (self._pull > 0)).sum(axis=1)
+        helps = self._pull > 0
+        weight = np.abs(self._pull[:, first]) * (bent[:, first] + 1e-3) * np.where(helps[:, first], 1, 0.2)
+        blame = (self._range @ weight[:, :, None])[:, :, 0] * parts.width
+        if len(self._envelope.units) == 1:  # it is exact at a vertex, where the ranges of later layers are not
+            blame *= 1.1 - (parts.mix**2).sum(axis=2)
+        return blame, (bent & helps).sum(axis=1)
 
-T = [1, 0.1, 0.05]
 
 def _single(*arrays: Array) -> list[Array]:
     return [np.ascontiguousarray(array, np.float32) for array in arrays]

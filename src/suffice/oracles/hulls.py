@@ -21,7 +21,7 @@ class Hull:
 
     def __init__(self, pieces: Pieces, region: Region) -> None:
         self._pieces = pieces
-        low, high = (pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:])
+        low, high = pieces.ends(region)
         moving = region.alive & pieces.sloped & (region.low < region.high)
         # A missing value is mostly imputed to one that the number can have anyway, and then needs no vertex.
         gaps = np.flatnonzero(region.alive[1:] & np.isnan(region.low[1:]) & moving[:-1]) + 1

@@ -120,7 +120,7 @@ class NetworkReading(Reading):
         pull = np.ones(len(self.network.layers[-1].biases))
         for layer in reversed(self.network.layers[1:]):
             pull = pull @ np.abs(layer.weights)
-        ends = np.stack([pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:]])
+        ends = pieces.ends(region)
         ends[:, ~region.alive] = math.nan
         spread = np.fmax.reduceat(ends.max(axis=0), pieces.starts) - np.fmin.reduceat(ends.min(axis=0), pieces.starts)
         return list((np.nan_to_num(spread) @ pull).tolist())

@@ -143,6 +143,14 @@ class Pieces:
     def is_empty(self, region: Region) -> bool:
         return not np.logical_or.reduceat(region.alive, self.starts).all()
 
+    def ends(self, region: Region) -> Floats:
+        """What each piece adds at its low end, and at its high end."""
+        return np.stack([self.base + self.slope * self.offsets(end)[:, None] for end in region[1:]])
+
+    def most(self, region: Region, ends: Floats) -> Floats:
+        """The most that each feature adds to each unit, given such ends."""
+        return np.maximum.reduceat(np.where(region.alive[:, None], ends.max(axis=0), -math.inf), self.starts)
+
     def greatest(self, region: Region, directions: Floats) -> Floats:
         """For each row of `directions`, its greatest product with the layer over a region."""
         slopes = directions @ self.slope.T

@@ -19,8 +19,12 @@ class Relaxation:
         #: The least and greatest value that each hidden unit takes in, layer by layer.
         self.ranges: list[tuple[Floats, Floats]] = []
         for layer in layers[:-1]:
-            each = np.eye(len(layer.biases))
-            lowest, highest = np.split(self.greatest(np.vstack([-each, each]))[0], 2)
+            if self.ranges:
+                each = np.eye(len(layer.biases))
+                lowest, highest = self.greatest(-each)[0], self.greatest(each)[0]
+            else:
+                ends = pieces.ends(region)
+                lowest, highest = (pieces.most(region, sign * ends).sum(axis=0) + sign * pieces.biases for sign in (-1, 1))
             slack = 1e-12 * (1 + np.abs(lowest) + np.abs(highest))  # for our own rounding
             self.ranges.append((-lowest - slack, highest + slack))
 
