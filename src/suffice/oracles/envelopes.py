@@ -142,7 +142,8 @@ class Bounding:
         rest[:, :, :shared] -= up
         rest = rest * parts.slopes[:, None, envelope.units[0]]
         constant = constant + up @ self._lift[:, :, None] + rest @ self._base[:, :, None]
-        rises = parts.shares[:, :, None] * (envelope.vertices[:, :, :shared] - self._least[:, :, None])
+        knees = self._least + (1 - parts.shares.astype(float)) * self._range[:, :, :shared]
+        rises = np.maximum(envelope.vertices[:, :, :shared] - knees[:, :, None], 0)
         gains = rises.reshape(len(parts), len(envelope.flat), shared) @ up.transpose(0, 2, 1)
         gains = (gains + envelope.flat @ rest.transpose(0, 2, 1)).reshape(*parts.alive.shape, -1)
         gains *= parts.width[:, :, None, None]
