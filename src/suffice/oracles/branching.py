@@ -51,7 +51,7 @@ class Branching:
                 waiting.append(parts[: -self._batch])
                 parts = parts[-self._batch :]
             STAT[0] += len(parts)
-            self._meter.spend((rounds + 12) * (2 + len(parts) * self._size / 15_000))
+            self._meter.ask((rounds + 12) * (2 + len(parts) * self._size / 15_000))
             bounding = Bounding(self._envelope, parts)
             bounding.tune(rounds)
             (bounds, regrets), (blame, bent), rounds = bounding.bounds(), bounding.blame(), _ROUNDS

@@ -16,9 +16,12 @@ class Meter:
         self.deadline = self.limit = math.inf
 
     def spend(self, steps: float) -> None:
-        """Call it before the work."""
         if time.monotonic() >= self.deadline:
             raise Undecided
-        if self.steps > self.limit:
-            raise Spent
         self.steps += math.ceil(steps)
+
+    def ask(self, steps: float) -> None:
+        """The same, before work that a query does only while its allowance lasts."""
+        if self.steps >= self.limit:
+            raise Spent
+        self.spend(steps)

@@ -79,7 +79,7 @@ class Program:
 
     def maximise(self, goal: Form, enough: float, meter: Meter) -> Solution | None:
         """The best solution, or the first whose goal passes `enough`. None when there is no solution."""
-        meter.spend(20 + len(self._rows))
+        meter.ask(20 + len(self._rows))
         if len(self._columns) <= SMALL:
             with contextlib.suppress(_TooHard):
                 return self._branch(goal, enough, meter)
@@ -101,7 +101,7 @@ class Program:
         for _ in range(_NODES):
             if not waiting:
                 return best
-            meter.spend(self._effort)
+            meter.ask(self._effort)
             ends = waiting.pop()
             solver.changeColsBounds(len(whole), whole, *ends)
             solver.run()

@@ -225,7 +225,7 @@ class NetworkSearch:
 
     def attempt(self, box: Box, classes: tuple[int, ...], deadline: float, steps: float) -> tuple[bool, Point | None]:
         """Whether `find_clear` ends within some steps, and its answer or else the point that came nearest."""
-        self._meter.limit = self.steps + _QUERY + steps
+        self._meter.limit = math.inf if self._reading.linear else self.steps + steps
         try:
             return True, self.find_clear(box, classes, deadline)
         except Spent:
@@ -245,18 +245,27 @@ class NetworkSearch:
             return self._solver.find(self._solver.assumptions(box), deadline)
         if len(classes) > 1:
             classes = tuple(sorted(classes, key=(-self._reading.scores(self._near)[0]).__getitem__))
+        settled = True
         for label in classes:
-            boxes, count = [box], 0
-            while boxes:
-                self._meter.spend(_QUERY * bool(count))
-                if (count := count + 1) > _MAX_TIES:
-                    raise Undecided("too many rows have scores that tie within the solver's tolerance")
-                found, parts = self._contest(boxes.pop(), each[label] - others, classes)
-                if found is not None:
+            try:
+                if (found := self._winning(box, each[label] - others, classes)) is not None:
                     self._last = found
                     return found
-                boxes += parts
+            except Spent:  # the other classes still get a quick look
+                settled = False
+        if not settled:
+            raise Spent
         return None
+
+    def _winning(self, box: Box, leads: Floats, classes: tuple[int, ...]) -> Point | None:
+        boxes = [box]
+        for _ in range(_MAX_TIES):
+            found, parts = self._contest(boxes.pop(), leads, classes)
+            boxes += parts
+            if found is not None or not boxes:
+                return found
+            self._meter.spend(_QUERY)
+        raise Undecided("too many rows have scores that tie within the solver's tolerance")
 
     def _begin(self, deadline: float, clear: bool) -> None:
         self._meter.deadline, self._clear, self._nearest = deadline, clear, (-math.inf, None)
@@ -305,6 +314,7 @@ class NetworkSearch:
         self, box: Box, leads: Floats, classes: tuple[int, ...], error: float
     ) -> tuple[Point | None, list[Box]]:
         """The same, by the integer program."""
+        self._meter.ask(_QUERY)
         if self._pieces.is_empty(region := self._enter(box)):
             return None, []
         relaxation = Relaxation(self._pieces, self._layers, region)
