@@ -145,9 +145,7 @@ class BlendSearch(NetworkSearch):
             low, high = (end[own][alive] for end in region[1:])
             missing = bool(np.isnan(low[-1]))
             box[position] = MISSING if np.isnan(low[0]) else Interval(float(low[0]), float(np.nanmax(high)), missing)
-        self._solver.prefer(corner)
-        found = self._solver.find(self._solver.assumptions(box), self._meter.deadline)
-        return None if found is None else self._with_tied(corner, found)
+        return self._mend(corner, box)
 
     def _drop_beaten(self, region: Region, ends: Sequence[Floats], corner: Point, sign: int) -> None:
         """Of a feature that nothing ties, drops the values that are no better than another for any member."""

@@ -1,47 +1,50 @@
 """Branch and bound over a network's inputs, many parts at a time.
 
-It proves most of a box and finds most counterexamples. It knows nothing of constraints, whole numbers or ties, so it
-hands what hangs on those to the integer program.
+It proves most of a box and finds most counterexamples. Its bounds know nothing of constraints, whole numbers or ties, so
+it hands the parts that hang on those to the integer program, as it does the parts where few units bend.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.oracles.attacks import climb, polish
+from suffice.errors import Unrepresentable
+from suffice.oracles.attacks import climb, least_leads, polish
 from suffice.oracles.envelopes import Bounding, Envelope, Parts
 from suffice.oracles.meter import Meter
 from suffice.space import Box, Point
 from suffice.space.features import Floats
+
+#: Gives the very point if it is feasible, else a feasible one near it in a box, or None if the box has none.
+Mend: TypeAlias = Callable[[Point, Box], Point | None]
 
 _NUMBERS = 100_000  # in the shares of one batch, which then stays in the processor's cache
 _BATCH = 64
 _ROUNDS, _FIRST_ROUNDS = 12, 40  # of tuning, for a part and for the whole
 _STARTS = 24
 _FEW = 4  # units to branch on, with which a part is left to the integer program
+_SEVERAL = 16  # and with which it is, if the constraints matter there
 _DEEPEST = 300
 STAT = [0, 0]
 
 class Branching:
-    def __init__(self, envelope: Envelope, floor: float, size: float, meter: Meter) -> None:
+    def __init__(self, envelope: Envelope, floor: float, size: float, meter: Meter, mend: Mend) -> None:
         """A part is closed once its least lead is proved to stay below `floor`. `size` bounds the terms of a score."""
-        self._envelope, self._hull, self._meter = envelope, envelope.hull, meter
+        self._envelope, self._hull, self._meter, self._mend = envelope, envelope.hull, meter, mend
         # For our own rounding: each term of a sum, and each split, may lose a bit of numbers a few times that size.
         terms = self._hull.real.size + envelope.units[-1].stop + _DEEPEST
         self._floor = floor - 2**-52 * terms * size * 4 ** len(envelope.layers)
-        self._size = len(self._hull.real) * max(envelope.shared, 1)
-        self._batch = min(max(_NUMBERS // self._size, 2), _BATCH)
-        self.lead = -math.inf  # the greatest so far
-        self._climbed = -math.inf
-        self.surrender = False  # set it to have every part that a bound does not close handed over
+        self._batch = min(max(_NUMBERS // envelope.effort, 2), _BATCH)
+        self._climbed = self._polished = -math.inf  # the greatest leads so far
 
-    def run(self, box: Box, start: Point) -> Iterator[Point | Box]:
-        """Gives ever better points, and the parts of the box that it leaves open."""
+    def run(self) -> Iterator[Point | Box]:
+        """Gives promising feasible points, and the parts of the box that it leaves open."""
         real = self._hull.real
         corners = (np.random.default_rng(0).random((_STARTS, *real.shape)) * real).argmax(axis=2)
-        yield from self._attack(np.eye(real.shape[1])[corners], start)
+        yield from self._attack(np.eye(real.shape[1])[corners])
         waiting, rounds = [self._envelope.whole()], _FIRST_ROUNDS
         while waiting:
             parts = waiting.pop()
@@ -50,37 +53,83 @@ class Branching:
             if len(parts) > self._batch:
                 waiting.append(parts[: -self._batch])
                 parts = parts[-self._batch :]
-            STAT[0] += len(parts)
-            self._meter.ask((rounds + 12) * (2 + len(parts) * self._size / 15_000))
-            bounding = Bounding(self._envelope, parts)
-            bounding.tune(rounds)
-            (bounds, regrets), (blame, bent), rounds = bounding.bounds(), bounding.blame(), _ROUNDS
-            left = np.flatnonzero(~(bounds < self._floor))
-            if not len(left):
+            parts, blame, bent = self._bound(parts, rounds)
+            if not len(parts):
                 continue
-            left = left[np.argsort(bounds[left])]
-            parts, blame, bent = parts[left], blame[left], bent[left]
-            yield from self._attack(parts.floor + parts.width[:, :, None] * parts.mix, start)
-            before = parts.width.copy()
-            self._trim(parts, regrets[left], bounds[left] - self._floor)
-            blame *= parts.width / before * (parts.alive.sum(axis=2) > 1)
-            ended = (bent <= _FEW) | (parts.depth >= _DEEPEST) | ~(blame.max(axis=1) > 0) | self.surrender
+            mixes, rounds = parts.floor + parts.width[:, :, None] * (parts.mix + 1e-20) * parts.alive, _ROUNDS
+            yield from self._attack(mixes)
+            going = np.ones(len(parts), bool)
+            if self._hull.tied:
+                mixes = self._hull.real_mixes(mixes)
+                for at in np.flatnonzero(least_leads(self._envelope, mixes) >= self._floor)[::-1]:
+                    going[at] = yield from self._constrain(parts[at], mixes[at], blame[at])
+                    blame[at] *= bent[at] > _SEVERAL
+            ended = going & ((bent <= _FEW) | (parts.depth >= _DEEPEST) | ~(blame.max(axis=1) > 0))
             for at in np.flatnonzero(ended)[::-1]:
                 STAT[1] += 1
-                yield self._hull.part(box, parts.floor[at], parts.width[at], parts.alive[at])
-            if len(going := np.flatnonzero(~ended)):
-                waiting.append(self._halves(parts[going.repeat(2)], blame[going].argmax(axis=1).repeat(2)))
+                yield self._box(parts[at])
+            if len(rows := np.flatnonzero(going & ~ended).repeat(2)):
+                waiting.append(self._halves(parts[rows], blame[rows].argmax(axis=1)))
 
-    def _attack(self, mixes: Floats, start: Point) -> Iterator[Point]:
-        self._meter.spend(10 + len(mixes) * self._envelope.flat.size / 20_000)
-        mix, lead = climb(self._envelope, mixes)
+    def _bound(self, parts: Parts, rounds: int) -> tuple[Parts, Floats, NDArray[np.intp]]:
+        """The parts that stay open, trimmed and with the likeliest last, and what `Bounding.blame` says of them."""
+        STAT[0] += len(parts)
+        self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 15_000))
+        bounding = Bounding(self._envelope, parts)
+        bounding.tune(rounds)
+        (bounds, regrets), (blame, bent) = bounding.bounds(), bounding.blame()
+        left = np.flatnonzero(~(bounds < self._floor))
+        left = left[np.argsort(bounds[left], kind="stable")]
+        parts = parts[left]
+        self._trim(parts, regrets[left], bounds[left] - self._floor)
+        return parts, blame[left] * parts.width * (parts.alive.sum(axis=2) > 1), bent[left]
+
+    def _box(self, part: Parts) -> Box:
+        return self._hull.part(part.floor, part.width, part.alive)
+
+    def _attack(self, mixes: Floats) -> Iterator[Point]:
+        """Under constraints it climbs twice, the second time with the tied features in pieces that meet them."""
+        envelope, hull, allowed = self._envelope, self._hull, self._hull.real
+        self._meter.spend(10 + len(mixes) * envelope.flat.size / 20_000 + 30 * bool(hull.tied))
+        mix, lead = climb(envelope, mixes, allowed)
+        if hull.tied:
+            if (found := self._mended(mix)) is None:
+                return
+            allowed = hull.beside(found)
+            mix, lead = climb(envelope, mixes, allowed)
         if lead > self._climbed + 1e-9:
             self._climbed = lead
-            self._meter.spend(10 + self._envelope.flat.size / 1_000)
-            mix, lead = polish(self._envelope, mix, lead)
-        if lead > self.lead:
-            self.lead = lead
-            yield self._hull.point(mix, start)
+            self._meter.spend(10 + envelope.flat.size / 1_000)
+            mix, lead = polish(envelope, mix, lead, allowed)
+        if lead > self._polished and (found := self._mended(mix)) is not None:
+            self._polished = lead
+            yield found
+
+    def _mended(self, mix: Floats) -> Point | None:
+        try:
+            return self._mend(self._hull.point(mix), self._hull.box)
+        except Unrepresentable:
+            return None
+
+    def _constrain(self, part: Parts, mix: Floats, blame: Floats) -> Generator[Point, None, bool]:
+        """For a part that no bound will close, whether it has a feasible point.
+
+        If the constraints bar its best one, only the features that had to leave their pieces keep their blame.
+        """
+        self._meter.spend(40)
+        point = self._hull.point(mix)
+        try:
+            found = self._mend(point, self._box(part))
+        except Unrepresentable:
+            blame[:] = 0
+            return True
+        if found is None:
+            return False
+        yield found
+        if found is not point:
+            several = (part.alive.sum(axis=1) > 1) & ~self._lines(part.alive[None])[0]
+            blame[:] = (blame + 1e-100) * (several & self._hull.apart(point, found))
+        return True
 
     def _lines(self, alive: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Which features are down to the two ends of one piece."""

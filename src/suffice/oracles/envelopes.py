@@ -48,7 +48,7 @@ class Parts:
     def __len__(self) -> int:
         return len(self.depth)
 
-    def __getitem__(self, rows: Array | slice) -> "Parts":
+    def __getitem__(self, rows: Array | np.intp | slice) -> "Parts":
         return Parts(*(array[rows] for array in vars(self).values()))
 
     def __add__(self, other: "Parts") -> "Parts":
@@ -70,6 +70,8 @@ class Envelope:
         self.layers = [Layer(layers[0].weights[:, order], layers[0].biases), *layers[1:]]
         ends = np.cumsum([0, *(layer.weights.shape[1] for layer in layers)]).tolist()
         self.units = list(map(slice, ends, ends[1:]))
+        #: The work of tuning one part for a round, in numbers.
+        self.effort = len(self.vertices) * (self.shared + 1) * (1 + len(layers)) // 2 + self.flat.size // 10
         self._ranges = [np.concatenate([first[order], *rest]) for first, *rest in zip(*ranges, strict=True)]
 
     def whole(self) -> Parts:
@@ -215,12 +217,12 @@ class Bounding:
         self._pull = pull
 
     def blame(self) -> tuple[Floats, NDArray[np.intp]]:
-        """How much of the bound's excess each feature causes, and how many units an integer program would branch on."""
+        """The excess in the bound that each feature causes for its width, and how many units would need a switch."""
         parts, first = self._parts, self._envelope.units[0]
         bent = (parts.low < 0) & (parts.high > 0)
         helps = self._pull > 0
         weight = np.abs(self._pull[:, first]) * (bent[:, first] + 1e-3) * np.where(helps[:, first], 1, 0.2)
-        blame = (self._range @ weight[:, :, None])[:, :, 0] * parts.width
+        blame = (self._range @ weight[:, :, None])[:, :, 0]
         if len(self._envelope.units) == 1:  # it is exact at a vertex, where the ranges of later layers are not
             blame *= 1.1 - (parts.mix**2).sum(axis=2)
         return blame, (bent & helps).sum(axis=1)

@@ -5,6 +5,7 @@ to one. Every point of the region is a mix, though not every mix is a point.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +20,16 @@ _OUTWARD = 1e-9  # the share of a piece by which a part of it is rounded
 class Hull:
     """Arrays have a row for each feature that can move the layer, padded to the most vertices that any has."""
 
-    def __init__(self, pieces: Pieces, region: Region) -> None:
-        self._pieces = pieces
+    def __init__(self, pieces: Pieces, region: Region, box: Box, start: Point, tied: Sequence[int]) -> None:
+        """The region is that of `box`. Other features keep their values in `start`, which lies in it."""
+        self._pieces, self.box, self._start, self.tied = pieces, box, start, tied
         low, high = pieces.ends(region)
         moving = region.alive & pieces.sloped & (region.low < region.high)
         # A missing value is mostly imputed to one that the number can have anyway, and then needs no vertex.
         gaps = np.flatnonzero(region.alive[1:] & np.isnan(region.low[1:]) & moving[:-1]) + 1
-        start, run = low[gaps - 1], high[gaps - 1] - low[gaps - 1]
-        shares = np.clip(((low[gaps] - start) * run).sum(axis=1) / np.maximum((run * run).sum(axis=1), 1e-300), 0, 1)
-        same = (np.abs(start + shares[:, None] * run - low[gaps]) <= 2**-49 * (np.abs(start) + np.abs(run))).all(axis=1)
+        foot, run = low[gaps - 1], high[gaps - 1] - low[gaps - 1]
+        shares = np.clip(((low[gaps] - foot) * run).sum(axis=1) / np.maximum((run * run).sum(axis=1), 1e-300), 0, 1)
+        same = (np.abs(foot + shares[:, None] * run - low[gaps]) <= 2**-49 * (np.abs(foot) + np.abs(run))).all(axis=1)
         self._imputed = dict(zip((gaps[same] - 1).tolist(), shares[same].tolist(), strict=True))
         counts = region.alive + moving.astype(int)
         counts[gaps[same]] = 0
@@ -64,9 +66,9 @@ class Hull:
         """Given a vertex of each feature, the vertices of its piece."""
         return np.asarray(self.piece == self.piece[np.arange(len(self.piece)), slots][..., None])
 
-    def point(self, mix: Floats, start: Point) -> Point:
-        """The point nearest a real mix. Other features keep their values in `start`."""
-        values = list(start)
+    def point(self, mix: Floats) -> Point:
+        """The point nearest a real mix."""
+        values = list(self._start)
         for row, (position, slot) in enumerate(zip(self.positions.tolist(), mix.argmax(axis=1).tolist(), strict=True)):
             value, mate = float(self._values[row, slot]), self.mate[row, slot]
             if mate != slot and mix[row, mate] > 0:
@@ -75,9 +77,18 @@ class Hull:
             values[position] = value + 0.0
         return tuple(values)
 
-    def part(self, box: Box, floor: Floats, width: Floats, alive: NDArray[np.bool_]) -> Box:
-        """A part of the region's own box, which holds every point whose mix is `floor` and `width` more on `alive`."""
-        part = list(box)
+    def apart(self, point: Point, other: Point) -> NDArray[np.bool_]:
+        """For each feature, whether two points lie in different pieces."""
+        return np.asarray((self._pieces.locate(point) != self._pieces.locate(other))[self.positions])
+
+    def beside(self, point: Point) -> NDArray[np.bool_]:
+        """The vertices that keep each tied feature in the piece where a point has it, if that piece has any."""
+        own = self.piece == self._pieces.locate(point)[self.positions, None]
+        return np.where((np.isin(self.positions, self.tied) & own.any(axis=1))[:, None], own, self.real)
+
+    def part(self, floor: Floats, width: Floats, alive: NDArray[np.bool_]) -> Box:
+        """A part of the box that holds every point whose mix is `floor` and `width` more on `alive`."""
+        part = list(self.box)
         for row, position in enumerate(self.positions.tolist()):
             slots, feature = np.flatnonzero(alive[row]), self._pieces.features[position]
             values, own = self._values[row, slots], self.piece[row, slots].tolist()

@@ -291,23 +291,29 @@ class NetworkSearch:
                     return None, []
         if reading.linear and len(leads) == 1:
             return self._judge(box, self._best_linear(box, corner, leads, relaxation), classes, error, one_sum)
-        if reading.linear or not size < _LARGEST or not len((hull := Hull(self._pieces, region)).positions):
+        hull = None if reading.linear or not size < _LARGEST else Hull(self._pieces, region, box, corner, self._tied)
+        if hull is None or not len(hull.positions):
             return self._program(box, leads, classes, error)
         *hidden, last = self._layers
         envelope = Envelope(hull, [*hidden[1:], Layer(leads @ last.weights, leads @ last.biases)], relaxation.ranges)
-        branching, parts = Branching(envelope, -error - FEASIBILITY, size, self._meter), []
-        for item in branching.run(box, corner):
+        branching = Branching(envelope, -error - FEASIBILITY, size, self._meter, self._mend)
+        return self._follow(branching, leads, classes, error)
+
+    def _follow(
+        self, branching: Branching, leads: Floats, classes: tuple[int, ...], error: float
+    ) -> tuple[Point | None, list[Box]]:
+        """The same, by testing the points that branching finds and solving the parts that it leaves."""
+        parts = []
+        for item in branching.run():
             if isinstance(item, list):
                 found, more = self._program(item, leads, classes, error)
                 if found is not None:
                     return found, []
                 parts += more
-            elif not self._feasible(item):
-                branching.surrender |= branching.lead >= -error
-            elif branching.lead >= -error and reading.classify(item) in classes:
+            elif (lead := (leads @ self._reading.scores(item)[0]).min()) >= -error and self._reading.classify(item) in classes:
                 return item, []
-            elif branching.lead > self._nearest[0]:
-                self._nearest = branching.lead, item
+            elif lead > self._nearest[0]:
+                self._nearest = lead, item
         return None, parts
 
     def _program(
@@ -429,6 +435,15 @@ class NetworkSearch:
     @cached_property
     def _solver(self) -> SymbolicRow:
         return self._theory.solver(self._near)
+
+    def _mend(self, point: Point, box: Box) -> Point | None:
+        """A point of the box, with values that meet the constraints for the features that they tie, if any do."""
+        if self._feasible(point):
+            return point
+        self._solver.prefer(point)
+        tied = [span if position in self._theory.tied else None for position, span in enumerate(box)]
+        found = self._solver.find(self._solver.assumptions(tied), self._meter.deadline)
+        return None if found is None else self._with_tied(point, found)
 
     def _repair(self, box: Box, point: Point) -> Point | None:
         """A point of the box close to the solver's, that meets the constraints exactly."""
