@@ -1,7 +1,7 @@
 """Branch and bound over a network's inputs, many parts at a time.
 
-It proves most of a box and finds most counterexamples. Its bounds know nothing of constraints, whole numbers or ties, so
-it hands the parts that hang on those to the integer program, as it does the parts where few units bend.
+It proves most of a box and finds most counterexamples. Its bounds know nothing of constraints, whole numbers or ties,
+so it hands the parts that hang on those to the integer program, as it does the parts where few units bend.
 """
 
 import math
@@ -15,6 +15,7 @@ from suffice.errors import Unrepresentable
 from suffice.oracles.attacks import climb, least_leads, polish
 from suffice.oracles.envelopes import Bounding, Envelope, Parts
 from suffice.oracles.meter import Meter
+from suffice.oracles.tuning import Tuning
 from suffice.space import Box, Point
 from suffice.space.features import Floats
 
@@ -29,6 +30,7 @@ _FEW = 4  # units to branch on, with which a part is left to the integer program
 _SEVERAL = 16  # and with which it is, if the constraints matter there
 _DEEPEST = 300
 STAT = [0, 0]
+
 
 class Branching:
     def __init__(self, envelope: Envelope, floor: float, size: float, meter: Meter, mend: Mend) -> None:
@@ -72,12 +74,12 @@ class Branching:
                 waiting.append(self._halves(parts[rows], blame[rows].argmax(axis=1)))
 
     def _bound(self, parts: Parts, rounds: int) -> tuple[Parts, Floats, NDArray[np.intp]]:
-        """The parts that stay open, trimmed and with the likeliest last, and what `Bounding.blame` says of them."""
+        """The parts that stay open, trimmed and with the likeliest last, and what `Tuning.blame` says of them."""
         STAT[0] += len(parts)
         self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 15_000))
-        bounding = Bounding(self._envelope, parts)
-        bounding.tune(rounds)
-        (bounds, regrets), (blame, bent) = bounding.bounds(), bounding.blame()
+        tuning = Tuning(bounding := Bounding(self._envelope, parts))
+        tuning.run(rounds)
+        (bounds, regrets), (blame, bent) = bounding.bounds(), tuning.blame()
         left = np.flatnonzero(~(bounds < self._floor))
         left = left[np.argsort(bounds[left], kind="stable")]
         parts = parts[left]

@@ -1,11 +1,12 @@
 """A region as a network's first layer sees it: a sum over features, each of which mixes a few vertices.
 
-A vertex is what a feature adds at one end of a piece. A *mix* has a weight for each vertex, and those of a feature add up
-to one. Every point of the region is a mix, though not every mix is a point.
+A vertex is what a feature adds at one end of a piece. A *mix* has a weight for each vertex, and those of a feature add
+up to one. Every point of the region is a mix, though not every mix is a point.
 """
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,14 +26,8 @@ class Hull:
         self._pieces, self.box, self._start, self.tied = pieces, box, start, tied
         low, high = pieces.ends(region)
         moving = region.alive & pieces.sloped & (region.low < region.high)
-        # A missing value is mostly imputed to one that the number can have anyway, and then needs no vertex.
-        gaps = np.flatnonzero(region.alive[1:] & np.isnan(region.low[1:]) & moving[:-1]) + 1
-        foot, run = low[gaps - 1], high[gaps - 1] - low[gaps - 1]
-        shares = np.clip(((low[gaps] - foot) * run).sum(axis=1) / np.maximum((run * run).sum(axis=1), 1e-300), 0, 1)
-        same = (np.abs(foot + shares[:, None] * run - low[gaps]) <= 2**-49 * (np.abs(foot) + np.abs(run))).all(axis=1)
-        self._imputed = dict(zip((gaps[same] - 1).tolist(), shares[same].tolist(), strict=True))
-        counts = region.alive + moving.astype(int)
-        counts[gaps[same]] = 0
+        counts, (gaps, lines, shares) = region.alive + moving.astype(int), _imputed(pieces, region, moving, low, high)
+        counts[gaps], self._imputed = 0, dict(zip(lines.tolist(), shares.tolist(), strict=True))
         piece = np.repeat(np.arange(len(counts)), counts)
         upper = np.append(False, piece[1:] == piece[:-1])
         vectors = np.where(upper[:, None], high[piece], low[piece])
@@ -59,7 +54,7 @@ class Hull:
         kept = np.maximum(mixes, 0) * self.same_piece(heaviest)
         return np.asarray(kept / kept.sum(axis=2, keepdims=True))
 
-    def mates(self, values: NDArray[np.generic]) -> NDArray[np.generic]:
+    def mates(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, np.arange(len(self.mate))[:, None], self.mate]
 
     def same_piece(self, slots: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -114,3 +109,17 @@ class Hull:
         if (curve := self._pieces.curves.get(position)) is not None:
             return curve.reaching(share * (curve.at(high) - curve.at(low)), low, high)
         return float(min(max(low + share * (high - low), low), high))
+
+
+def _imputed(
+    pieces: Pieces, region: Region, moving: NDArray[np.bool_], low: Floats, high: Floats
+) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Missing values that need no vertex, as they lie on their number's last piece; those pieces; and how far along."""
+    alive = np.flatnonzero(region.alive)
+    lines, gaps = alive[:-1], alive[1:]
+    chosen = moving[lines] & np.isnan(region.low[gaps]) & (pieces.owner[lines] == pieces.owner[gaps])
+    lines, gaps = lines[chosen], gaps[chosen]
+    rise, run = low[gaps] - low[lines], high[lines] - low[lines]
+    shares = np.clip((rise * run).sum(axis=1) / np.maximum((run * run).sum(axis=1), 1e-300), 0, 1)
+    same = (np.abs(shares[:, None] * run - rise) <= 2**-49 * (np.abs(low[lines]) + np.abs(run))).all(axis=1)
+    return gaps[same], lines[same], shares[same]

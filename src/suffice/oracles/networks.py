@@ -1,6 +1,7 @@
 """The oracle for linear models and ReLU networks.
 
-A query tries a cheap bound, then a few corners of the box, and only then a mixed-integer program.
+A query tries a cheap bound, then a few corners of the box, then for a network the attacks and the branch and bound of
+`branching`. A mixed-integer program gets what those leave.
 A linear model's bound is exact and is met at a corner, so it needs the program only for the
 features that constraints tie. Every point is classified before it is returned.
 """
@@ -310,9 +311,11 @@ class NetworkSearch:
                 if found is not None:
                     return found, []
                 parts += more
-            elif (lead := (leads @ self._reading.scores(item)[0]).min()) >= -error and self._reading.classify(item) in classes:
+                continue
+            lead = (leads @ self._reading.scores(item)[0]).min()
+            if lead >= -error and self._reading.classify(item) in classes:
                 return item, []
-            elif lead > self._nearest[0]:
+            if lead > self._nearest[0]:
                 self._nearest = lead, item
         return None, parts
 
@@ -345,6 +348,11 @@ class NetworkSearch:
         if bound > error + TOLERANCE:
             if repaired is None:
                 raise Unrepresentable
+            # Under a curve, the program takes a whole number for a real one.
+            whole = [at for at in self._pieces.curves if getattr(self._pieces.features[at], "integer", False)]
+            pinned, parts = self._split(box, point, whole)
+            if parts:
+                return None, [*parts, pinned]
             raise Undecided("the solver found a row that proved wrong when it was tested")
         self._accept_tie(repaired or point)
         # The best row ties and is not wanted, but rounding may break a tie the other way in other cells.

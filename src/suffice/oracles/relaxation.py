@@ -24,7 +24,9 @@ class Relaxation:
                 lowest, highest = self.greatest(-each)[0], self.greatest(each)[0]
             else:
                 ends = pieces.ends(region)
-                lowest, highest = (pieces.most(region, sign * ends).sum(axis=0) + sign * pieces.biases for sign in (-1, 1))
+                lowest, highest = (
+                    pieces.most(region, sign * ends).sum(axis=0) + sign * pieces.biases for sign in (-1, 1)
+                )
             slack = 1e-12 * (1 + np.abs(lowest) + np.abs(highest))  # for our own rounding
             self.ranges.append((-lowest - slack, highest + slack))
 
