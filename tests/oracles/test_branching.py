@@ -130,9 +130,9 @@ def test_sixty_units_need_no_solver(monkeypatch):
         assert wide(shift)[1].check(np.zeros(8), [], "waxp", time_limit=None).holds == (shift < 0)
 
 
-@pytest.mark.parametrize("few", [branching._FEW, 99], ids=["branching", "integer program"])
+@pytest.mark.parametrize("few", [branching._SMALL, 99], ids=["branching", "integer program"])
 def test_an_attempt_gives_up_with_its_nearest_miss_and_counts_the_same_steps_each_time(monkeypatch, few):
-    monkeypatch.setattr(branching, "_FEW", few)
+    monkeypatch.setattr(branching, "_SMALL", few)
     (network, explainer), runs = wide(-0.01), []
     for steps in (0, 1000, 1000):
         searcher, box = search(explainer, np.zeros(8))

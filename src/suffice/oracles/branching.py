@@ -26,8 +26,8 @@ _NUMBERS = 100_000  # in the shares of one batch, which then stays in the proces
 _BATCH = 64
 _ROUNDS, _FIRST_ROUNDS = 12, 40  # of tuning, for a part and for the whole
 _STARTS = 24
-_FEW = 4  # units to branch on, with which a part is left to the integer program
-_SEVERAL = 16  # and with which it is, if the constraints matter there
+# The integer program is quicker where it needs few switches: for a part, for the whole, and where constraints matter.
+_FEW, _SMALL, _SEVERAL = 2, 5, 16
 _DEEPEST = 300
 STAT = [0, 0]
 
@@ -47,6 +47,9 @@ class Branching:
         real = self._hull.real
         corners = (np.random.default_rng(0).random((_STARTS, *real.shape)) * real).argmax(axis=2)
         yield from self._attack(np.eye(real.shape[1])[corners])
+        if self._envelope.switches <= _SMALL:
+            yield self._hull.box
+            return
         waiting, rounds = [self._envelope.whole()], _FIRST_ROUNDS
         while waiting:
             parts = waiting.pop()

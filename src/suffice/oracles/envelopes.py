@@ -67,6 +67,8 @@ class Envelope:
         self.layers = [Layer(layers[0].weights[:, order], layers[0].biases), *layers[1:]]
         ends = np.cumsum([0, *(layer.weights.shape[1] for layer in layers)]).tolist()
         self.units = list(map(slice, ends, ends[1:]))
+        #: The most units that an integer program would branch on.
+        self.switches = self.shared + sum(int(((low < 0) & (high > 0)).sum()) for low, high in ranges[1:])
         #: The work of tuning one part for a round, in numbers.
         self.effort = len(self.vertices) * (self.shared + 1) * (1 + len(layers)) // 2 + self.flat.size // 10
         self._ranges = [np.concatenate([first[order], *rest]) for first, *rest in zip(*ranges, strict=True)]
