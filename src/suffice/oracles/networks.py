@@ -69,6 +69,10 @@ class NetworkReading(Reading):
             values = weights @ np.maximum(values, 0) + biases
         return values, self.error(size)
 
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        scores = np.nan_to_num(self.scores(point)[0]).tolist()
+        return float(max(scores[at] for at in classes) - max(s for at, s in enumerate(scores) if at not in classes))
+
     def error(self, size: float) -> float:
         return self._unit * size + self.model.decision.band
 
