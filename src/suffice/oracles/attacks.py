@@ -1,12 +1,15 @@
 """Climbs toward a greater least lead, from many mixes of a hull at once. It proves nothing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.oracles.envelopes import Envelope
 from suffice.space.features import Floats
 
-_STRIDES = (1.0, 1.0, 0.5, 0.25)  # toward the corner that the gradient points to
+#: Shares of the way to the corner that the gradient points to: from anywhere, and from where a bound is met.
+LONG, SHORT = (0.7, 0.5, 0.5, 0.4, 0.3, 0.3, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 1.0), (0.5, 0.3, 0.1, 1.0)
 _MOVES = np.array([1.0, 0.4, 0.1])  # of one feature toward one vertex
 _SWEEPS = 6
 
@@ -26,12 +29,14 @@ def _first_layer(envelope: Envelope, mixes: Floats) -> Floats:
     return np.asarray(envelope.origin + mixes.reshape(len(mixes), -1) @ envelope.flat)
 
 
-def climb(envelope: Envelope, mixes: Floats, allowed: NDArray[np.bool_]) -> tuple[Floats, float]:
+def climb(
+    envelope: Envelope, mixes: Floats, allowed: NDArray[np.bool_], strides: Sequence[float]
+) -> tuple[Floats, float]:
     """The best real mix of the `allowed` vertices that is met on the way up from these, and its least lead."""
     mixes = (mixes + 1e-20) * allowed
     mixes /= mixes.sum(axis=2, keepdims=True)
     hull, seen = envelope.hull, [mixes]
-    for stride in _STRIDES:
+    for stride in strides:
         values, masks = _first_layer(envelope, mixes), []
         for weights, biases in envelope.layers:
             masks.append(values > 0)

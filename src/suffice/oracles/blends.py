@@ -37,6 +37,10 @@ class BlendReading(NetworkReading):
         """How far the library's score for a member may lie from ours."""
         return self._unit * size + self._band
 
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        blend = float(self.linked(self.pieces.at(point)[0][:, None]).sum())
+        return blend - self.cut.at if 1 in classes else self.cut.at - blend
+
     def linked(self, scores: Floats) -> Floats:
         """What each member adds, given a row of its scores."""
         return np.array([link(row) for link, row in zip(self.links, scores, strict=True)])

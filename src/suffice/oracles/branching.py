@@ -5,14 +5,14 @@ so it hands the parts that hang on those to the integer program, as it does the 
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Unrepresentable
-from suffice.oracles.attacks import climb, least_leads, polish
+from suffice.oracles.attacks import LONG, SHORT, climb, least_leads, polish
 from suffice.oracles.envelopes import Bounding, Envelope, Parts
 from suffice.oracles.meter import Meter
 from suffice.oracles.tuning import Tuning
@@ -25,7 +25,7 @@ Mend: TypeAlias = Callable[[Point, Box], Point | None]
 _NUMBERS = 100_000  # in the shares of one batch, which then stays in the processor's cache
 _BATCH = 64
 _ROUNDS, _FIRST_ROUNDS = 12, 40  # of tuning, for a part and for the whole
-_STARTS = 24
+_STARTS = 20
 # The integer program is quicker where it needs few switches: for a part, for the whole, and where constraints matter.
 _FEW, _SMALL, _SEVERAL = 2, 5, 16
 _DEEPEST = 300
@@ -46,7 +46,7 @@ class Branching:
         """Gives promising feasible points, and the parts of the box that it leaves open."""
         real = self._hull.real
         corners = (np.random.default_rng(0).random((_STARTS, *real.shape)) * real).argmax(axis=2)
-        yield from self._attack(np.eye(real.shape[1])[corners])
+        yield from self._attack(np.eye(real.shape[1])[corners], LONG)
         if self._envelope.switches <= _SMALL:
             yield self._hull.box
             return
@@ -62,7 +62,7 @@ class Branching:
             if not len(parts):
                 continue
             mixes, rounds = parts.floor + parts.width[:, :, None] * (parts.mix + 1e-20) * parts.alive, _ROUNDS
-            yield from self._attack(mixes)
+            yield from self._attack(mixes, SHORT)
             going = np.ones(len(parts), bool)
             if self._hull.tied:
                 mixes = self._hull.real_mixes(mixes)
@@ -79,7 +79,7 @@ class Branching:
     def _bound(self, parts: Parts, rounds: int) -> tuple[Parts, Floats, NDArray[np.intp]]:
         """The parts that stay open, trimmed and with the likeliest last, and what `Tuning.blame` says of them."""
         STAT[0] += len(parts)
-        self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 15_000))
+        self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 22_000))
         tuning = Tuning(bounding := Bounding(self._envelope, parts))
         tuning.run(rounds)
         (bounds, regrets), (blame, bent) = bounding.bounds(), tuning.blame()
@@ -92,16 +92,16 @@ class Branching:
     def _box(self, part: Parts) -> Box:
         return self._hull.part(part.floor, part.width, part.alive)
 
-    def _attack(self, mixes: Floats) -> Iterator[Point]:
+    def _attack(self, mixes: Floats, strides: Sequence[float]) -> Iterator[Point]:
         """Under constraints it climbs twice, the second time with the tied features in pieces that meet them."""
         envelope, hull, allowed = self._envelope, self._hull, self._hull.real
-        self._meter.spend(10 + len(mixes) * envelope.flat.size / 20_000 + 30 * bool(hull.tied))
-        mix, lead = climb(envelope, mixes, allowed)
+        self._meter.spend(len(strides) * (2 + len(mixes) * envelope.flat.size / 100_000) * (1 + 2 * bool(hull.tied)))
+        mix, lead = climb(envelope, mixes, allowed, strides)
         if hull.tied:
             if (found := self._mended(mix)) is None:
                 return
             allowed = hull.beside(found)
-            mix, lead = climb(envelope, mixes, allowed)
+            mix, lead = climb(envelope, mixes, allowed, strides)
         if lead > self._climbed + 1e-9:
             self._climbed = lead
             self._meter.spend(10 + envelope.flat.size / 1_000)

@@ -70,7 +70,7 @@ class Envelope:
         #: The most units that an integer program would branch on.
         self.switches = self.shared + sum(int(((low < 0) & (high > 0)).sum()) for low, high in ranges[1:])
         #: The work of tuning one part for a round, in numbers.
-        self.effort = len(self.vertices) * (self.shared + 1) * (1 + len(layers)) // 2 + self.flat.size // 10
+        self.effort = len(self.vertices) * (self.shared + 1) * len(layers) + self.flat.size * len(layers) // 8
         self._ranges = [np.concatenate([first[order], *rest]) for first, *rest in zip(*ranges, strict=True)]
 
     def whole(self) -> Parts:
