@@ -42,11 +42,11 @@ class Branching:
         self._batch = min(max(_NUMBERS // envelope.effort, 2), _BATCH)
         self._climbed = self._polished = -math.inf  # the greatest leads so far
 
-    def run(self) -> Iterator[Point | Box]:
-        """Gives promising feasible points, and the parts of the box that it leaves open."""
+    def run(self, known: Sequence[Point]) -> Iterator[Point | Box]:
+        """Gives promising feasible points, and the parts of the box that it leaves open. It looks near `known`."""
         real = self._hull.real
         corners = (np.random.default_rng(0).random((_STARTS, *real.shape)) * real).argmax(axis=2)
-        yield from self._attack(np.eye(real.shape[1])[corners], LONG)
+        yield from self._attack(np.vstack([np.eye(real.shape[1])[corners], self._hull.mixes(known)]), LONG)
         if self._envelope.switches <= _SMALL:
             yield self._hull.box
             return

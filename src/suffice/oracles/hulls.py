@@ -72,6 +72,13 @@ class Hull:
             values[position] = value + 0.0
         return tuple(values)
 
+    def mixes(self, points: Sequence[Point]) -> Floats:
+        """Mixes that resemble some points, which may lie outside the region."""
+        values = np.reshape(points, (len(points), len(self._start)))[:, self.positions, None]
+        lengths = np.abs(self._values - self.mates(self._values[None])[0])
+        weights = np.nan_to_num(1 / (np.abs(values - self._values) + 1e-9 * lengths + 1e-100), nan=1e-100) * self.real
+        return np.asarray(weights / weights.sum(axis=2, keepdims=True))
+
     def apart(self, point: Point, other: Point) -> NDArray[np.bool_]:
         """For each feature, whether two points lie in different pieces."""
         return np.asarray((self._pieces.locate(point) != self._pieces.locate(other))[self.positions])

@@ -8,6 +8,7 @@ features that constraints tie. Every point is classified before it is returned.
 
 import math
 import time
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -39,6 +40,7 @@ _PATIENCE = 0.5  # seconds to show that the constraints make a bound needless
 _QUERY = 30  # the steps of a query that the first bound or a corner settles
 _LARGEST = 1e12  # size of a score's terms, beyond which branching could overflow in float32
 _CORNERS = 4  # tried before the solver is called
+_RECENT = 12  # counterexamples, from which attacks start again
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
 
@@ -220,7 +222,7 @@ class NetworkSearch:
         self._region = oracle.region.copy()
         self._tied = sorted(self._theory.tied)
         self._best_tied: dict[object, Point | None] = {}
-        self._last: Point | None = None
+        self._found: deque[Point] = deque(maxlen=_RECENT)
         self._meter, self._clear = Meter(), False
         self._nearest: tuple[float, Point | None] = -math.inf, None  # in this query, with its least lead
 
@@ -254,7 +256,7 @@ class NetworkSearch:
         for label in classes:
             try:
                 if (found := self._winning(box, each[label] - others, classes)) is not None:
-                    self._last = found
+                    self._found.append(found)
                     return found
             except Spent:  # the other classes still get a quick look
                 settled = False
@@ -309,7 +311,7 @@ class NetworkSearch:
     ) -> tuple[Point | None, list[Box]]:
         """The same, by testing the points that branching finds and solving the parts that it leaves."""
         parts = []
-        for item in branching.run():
+        for item in branching.run(self._found):
             if isinstance(item, list):
                 found, more = self._program(item, leads, classes, error)
                 if found is not None:
@@ -384,7 +386,7 @@ class NetworkSearch:
         if self._reading.linear:
             return
         seen = {point}
-        for start in filter(None, (self._last, point)):
+        for start in (*list(self._found)[-1:], point):
             for _ in range(_CORNERS):
                 start = self._pieces.corner(self._region, self._slope(start, leads), self._near)
                 if start in seen:
