@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from suffice.constraints.clauses import Clause, Clausifier
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.formula import bind, conjuncts, tester
 from suffice.constraints.syntax import Line, Member, names
+from suffice.constraints.vectors import meets
 from suffice.errors import ConstraintError, Infeasible, Undecided, Unrepresentable, counted, listing
 from suffice.solvers.sat import Sat
 from suffice.space import Choice, Interval, Number, Point, Row, Space, Span
@@ -99,22 +100,34 @@ class Theory:
         return row
 
     def holds(self, point: Point) -> bool:
-        return all(test(point) for test in self._tests)
+        return not self._tests or all(test(point) for test in self._tests)
+
+    def still_holds(self, point: Point, moved: int) -> bool:
+        """`holds`, for a point that was feasible until one feature moved."""
+        return not (tests := self._tests_of[moved]) or all(test(point) for test in tests)
+
+    @cached_property
+    def _tests_of(self) -> list[list[Callable[[Point], bool]]]:
+        tests: list[list[Callable[[Point], bool]]] = [[] for _ in self.space.features]
+        for test, scope in zip(self._tests, self._scopes, strict=True):
+            for position in scope:
+                tests[position].append(test)
+        return tests
 
     def holds_as_stored(self, point: Point) -> bool:
         """Whether a point is feasible, also once its numbers are in the data's own width of float."""
+        if not self._tests:
+            return True
         pairs = zip(self.space.features, point, strict=True)
         narrow = (float(np.float32(v)) if isinstance(f, Number) and f.single and abs(v) < 3e38 else v for f, v in pairs)
-        return not self._tests or (self.holds(point) and self.holds(tuple(narrow)))
+        return self.holds(point) and ((stored := tuple(narrow)) == point or self.holds(stored))
 
     def hold(self, points: Floats) -> NDArray[np.bool_]:
         """Which of many points are feasible."""
         feasible = np.ones(len(points), dtype=bool)
-        for test, scope in zip(self._tests, self._scopes, strict=True):
-            # A line's answer depends on few columns, whose values repeat.
-            keys = np.ascontiguousarray(points[:, scope or [0]]).view(f"V{8 * max(len(scope), 1)}").ravel()
-            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-            feasible &= np.array([test(point) for point in points[first].tolist()], dtype=bool)[inverse]
+        columns = {position: points[:, position].copy() for position in set().union(*self._scopes)}
+        for formula in self.formulas:
+            feasible &= meets(formula, self.space, columns, len(points))
         return feasible
 
     def admit(self, row: Row) -> None:

@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -67,7 +67,8 @@ def as_category(dtype: Any, values: NDArray[Any]) -> Any:
     """A pandas category, of this dtype or else of the values present."""
     import pandas as pd
 
-    return pd.Categorical(values.tolist(), dtype=dtype)
+    places, distinct = pd.factorize(values, use_na_sentinel=False)
+    return pd.Categorical(distinct.tolist(), dtype=dtype)[places]
 
 
 def names_of(estimator: Any) -> list[str] | None:
@@ -141,6 +142,7 @@ class Estimator:
     converters: Converters = field(default_factory=dict)
     sparse: bool = False  # whether it is given a sparse matrix
     shown: Threshold | None = None  # one that the model's own `predict` applies
+    settings: Mapping[str, Any] = field(default_factory=dict)  # for every call
 
     def matrix(self, columns: Columns) -> Any:
         rows = as_frame(self.names, columns, self.converters)
@@ -152,7 +154,7 @@ class Estimator:
 
     def call(self, verb: str, columns: Columns, **settings: Any) -> NDArray[Any]:
         with quietly():
-            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **settings))
+            return np.asarray(getattr(self.model, verb)(self.matrix(columns), **self.settings, **settings))
 
     def predict(self, columns: Columns) -> NDArray[np.intp]:
         cut = self.cut
@@ -173,9 +175,9 @@ class Estimator:
     def library(self, scores: Callable[[Columns], Floats] | None = None) -> Library:
         return Library(self.predict, self.as_given, scores, self.figure)
 
-    def figure(self, columns: Columns) -> Figure | None:
+    def figure(self, columns: Columns, label: int) -> Figure | None:
         """None if the library gives no number that accounts for its class."""
-        label, cut = int(self.predict(columns)[0]), self.cut or self.shown
+        cut = self.cut or self.shown
         if cut is not None and cut.output:
             output = self.margins(columns, "predict")[0, 0]
             found = Figure(float(output), cut.value, 1, "output", single=output.dtype == np.float32)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffice.errors import RowError, fold, suggestion
 
@@ -30,6 +31,12 @@ def plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "mM" else value
 
 
+def each_once(column: NDArray[Any]) -> Collection[Any]:
+    """A column's cells, without repeats if it is one of text. Others may hold a list, or both 1 and True."""
+    cells: list[Any] = column.tolist()
+    return set(cells) if set(map(type, cells)) <= {str, float, type(None)} else cells
+
+
 def spelling(value: Hashable) -> Hashable:
     """A category as constraints, tables and results write it. One such as an interval or a date becomes text."""
     return value if isinstance(value, str | int | float) else str(value)
@@ -45,6 +52,8 @@ def parse_number(text: str) -> float | None:
 
 def to_json(value: Any) -> Any:
     """A value that strict JSON can hold: null for missing, and text for infinity and odd objects."""
+    if (kind := type(value)) is str or kind is int:
+        return value
     value = plain(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
