@@ -24,12 +24,11 @@ Mend: TypeAlias = Callable[[Point, Box], Point | None]
 
 _NUMBERS = 100_000  # in the shares of one batch, which then stays in the processor's cache
 _BATCH = 64
-_ROUNDS, _FIRST_ROUNDS = 12, 40  # of tuning, for a part and for the whole
+_ROUNDS, _FIRST_ROUNDS = 11, 40  # of tuning, for a part and for the whole. More layers gain less from it
 _STARTS = 20
 # The integer program is quicker where it needs few switches: for a part, for the whole, and where constraints matter.
 _FEW, _SMALL, _SEVERAL = 2, 5, 16
 _DEEPEST = 300
-STAT = [0, 0]
 
 
 class Branching:
@@ -51,6 +50,7 @@ class Branching:
             yield self._hull.box
             return
         waiting, rounds = [self._envelope.whole()], _FIRST_ROUNDS
+        later = _ROUNDS if len(self._envelope.layers) == 1 else _ROUNDS // 2
         while waiting:
             parts = waiting.pop()
             while waiting and len(parts) < self._batch:
@@ -61,7 +61,7 @@ class Branching:
             parts, blame, bent = self._bound(parts, rounds)
             if not len(parts):
                 continue
-            mixes, rounds = parts.floor + parts.width[:, :, None] * (parts.mix + 1e-20) * parts.alive, _ROUNDS
+            mixes, rounds = parts.floor + parts.width[:, :, None] * (parts.mix + 1e-20) * parts.alive, later
             yield from self._attack(mixes, SHORT)
             going = np.ones(len(parts), bool)
             if self._hull.tied:
@@ -71,14 +71,12 @@ class Branching:
                     blame[at] *= bent[at] > _SEVERAL
             ended = going & ((bent <= _FEW) | (parts.depth >= _DEEPEST) | ~(blame.max(axis=1) > 0))
             for at in np.flatnonzero(ended)[::-1]:
-                STAT[1] += 1
                 yield self._box(parts[at])
             if len(rows := np.flatnonzero(going & ~ended).repeat(2)):
                 waiting.append(self._halves(parts[rows], blame[rows].argmax(axis=1)))
 
     def _bound(self, parts: Parts, rounds: int) -> tuple[Parts, Floats, NDArray[np.intp]]:
         """The parts that stay open, trimmed and with the likeliest last, and what `Tuning.blame` says of them."""
-        STAT[0] += len(parts)
         self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 22_000))
         tuning = Tuning(bounding := Bounding(self._envelope, parts))
         tuning.run(rounds)

@@ -75,6 +75,17 @@ class NetworkReading(Reading):
         scores = np.nan_to_num(self.scores(point)[0]).tolist()
         return float(max(scores[at] for at in classes) - max(s for at, s in enumerate(scores) if at not in classes))
 
+    def tangent(self, values: Floats, leads: Floats) -> tuple[Floats, float]:
+        """How the least of some leads changes with the first layer, at some values of that, and the lead there."""
+        active = []
+        for weights, biases in self.network.layers[1:]:
+            active.append(weights * (values > 0))
+            values = active[-1] @ values + biases
+        slope: Floats = leads[(leads @ values).argmin()]
+        for weights in reversed(active):
+            slope = slope @ weights
+        return slope, float((leads @ values).min())
+
     def error(self, size: float) -> float:
         return self._unit * size + self.model.decision.band
 
@@ -153,6 +164,13 @@ class NetworkOracle:
     @property
     def linear(self) -> "NetworkOracle | None":
         return self if self.reading.linear and not self.reading.pieces.curves else None
+
+    @property
+    def sloped(self) -> "NetworkOracle | None":
+        """Itself, if its first layer is worth a knapsack: it is linear, or a network that reads mostly numbers."""
+        reading = self.reading
+        numbers = len(set(reading.pieces.owner[reading.pieces.sloped].tolist()))
+        return self if len(reading.network.layers) > 1 and 2 * numbers > len(reading.reads) else self.linear
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
@@ -388,22 +406,12 @@ class NetworkSearch:
         seen = {point}
         for start in (*list(self._found)[-1:], point):
             for _ in range(_CORNERS):
-                start = self._pieces.corner(self._region, self._slope(start, leads), self._near)
+                slope = self._reading.tangent(self._pieces.at(start)[0], leads)[0]
+                start = self._pieces.corner(self._region, slope, self._near)
                 if start in seen:
                     break
                 seen.add(start)
                 yield start
-
-    def _slope(self, point: Point, leads: Floats) -> Floats:
-        """How the least lead changes with the first layer, at a point."""
-        values, active = self._pieces.at(point)[0], []
-        for weights, biases in self._layers[1:]:
-            active.append(weights * (values > 0))
-            values = active[-1] @ values + biases
-        slope: Floats = leads[(leads @ values).argmin()]
-        for weights in reversed(active):
-            slope = slope @ weights
-        return slope
 
     def _best_linear(
         self, box: Box, corner: Point, leads: Floats, relaxation: Relaxation

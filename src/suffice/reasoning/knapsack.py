@@ -1,4 +1,4 @@
-"""A first guess at a broad box for a linear model, where each rival's lead is one sum over the features."""
+"""A first guess at a broad box where each rival's lead is one sum over the features, or is near its tangent."""
 
 import numpy as np
 
@@ -9,35 +9,52 @@ from suffice.reasoning.pool import opening
 from suffice.space import Number
 from suffice.space.features import Floats
 
+_TANGENTS = 3  # for a network: at the row, and then the mean of those at each box's worst corner
+
 
 def pack(question: Question, oracle: NetworkOracle, levels: Levels, box: Flags, rows: Places) -> None:
-    """Cuts a box until no rival can lead, each time where that takes most from the lead for the rows that it loses.
+    """Cuts a box until no rival seems to lead. Constraints between features are left aside.
 
-    Constraints between features are left aside. The oracle has the last word.
+    The oracle has the last word.
     """
-    scores, gains = oracle.reading.scores(question.point)[0], _gains(question, oracle, levels)
-    starts, owner = np.array(levels.starts[:-1]), levels.owner
+    reading, gains, before = oracle.reading, _gains(question, oracle, levels), box.copy()
+    scores, own = reading.scores(question.point)[0], reading.pieces.at(question.point)[0]
+    each = np.eye(len(scores))
     for rival in sorted(question.rivals, key=lambda label: -scores[label]):
-        gain = np.where(levels.cuttable, (gains[:, :, rival] - gains[:, :, question.label]).max(axis=0), 0)
-        order = np.lexsort((-gain, owner))  # within each feature, from the level that helps the rival most
-        while True:
-            question.check_clock()
-            rows, best = inside(box, rows), np.maximum.reduceat(np.where(box, gain, 0), starts)
-            excess = best.sum() - (scores[question.label] - scores[rival]) * (1 - 1e-6)
-            if excess < 0 or not best.any():
-                break
-            # An option removes a feature's levels up to some place in that order.
-            lost = np.bincount(rows.ravel(), minlength=len(owner))[order].cumsum()
-            lost -= np.concatenate([[0], lost])[starts][owner]
-            after = np.maximum(np.append(gain[order][1:], 0), 0) * np.append(owner[1:] == owner[:-1], False)
-            price = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - lost)) + opening(levels, box)
-            end = int((np.minimum(best[owner] - after, excess + 1e-9) * (gain[order] > 0) / price).argmax())
-            for level in order[starts[owner[end]] : end + 1].tolist():
-                levels.cut(box, level)
+        before[:], values, tangents = box, own, []
+        for turn in range(1 if reading.linear else _TANGENTS):
+            slope, lead = reading.tangent(values, each[[rival]] - each[question.label])
+            tangents.append(np.append(slope, lead + slope @ (own - values)))
+            mean = np.mean(tangents[bool(turn) :], axis=0)
+            ends, box[:] = np.where(levels.cuttable, gains @ mean[:-1], 0), before
+            gain = ends.max(axis=0)
+            _cut(question, levels, box, rows, gain, -mean[-1] * (1 - 1e-6))
+            worst = np.lexsort((-np.where(box, gain, 0), ~box, levels.owner))[levels.starts[:-1]]
+            values = own + (gain[worst] > 0) @ gains[ends.argmax(axis=0)[worst], worst]
+
+
+def _cut(question: Question, levels: Levels, box: Flags, rows: Places, gain: Floats, margin: float) -> None:
+    """Cuts until a box's greatest gains add up to under a margin, each time where that takes most for the rows lost."""
+    starts, owner = np.array(levels.starts[:-1]), levels.owner
+    order = np.lexsort((-gain, owner))  # within each feature, from the level that helps the rival most
+    after = np.maximum(np.append(gain[order][1:], 0), 0) * np.append(owner[1:] == owner[:-1], False)
+    while True:
+        question.check_clock()
+        rows, best = inside(box, rows), np.maximum.reduceat(np.where(box, gain, 0), starts)
+        excess = best.sum() - margin
+        if excess < 0 or not best.any():
+            return
+        # An option removes a feature's levels up to some place in that order.
+        lost = np.bincount(rows.ravel(), minlength=len(owner))[order].cumsum()
+        lost -= np.concatenate([[0], lost])[starts][owner]
+        price = np.log((len(rows) + 0.5) / (len(rows) + 0.5 - lost)) + opening(levels, box)
+        end = int((np.minimum(best[owner] - after, excess + 1e-9) * (gain[order] > 0) / price).argmax())
+        for level in order[starts[owner[end]] : end + 1].tolist():
+            levels.cut(box, level)
 
 
 def _gains(question: Question, oracle: NetworkOracle, levels: Levels) -> Floats:
-    """At both ends of each level, how much each score is above the row's own."""
+    """At both ends of each level, how much each value of the first layer is above the row's own."""
     pieces = oracle.reading.pieces
     ends = np.zeros((2, len(levels.owner)))
     cells = np.zeros(len(levels.owner), dtype=np.intp)
