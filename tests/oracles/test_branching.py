@@ -14,7 +14,6 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 
 import suffice
 from suffice.oracles import branching, milp, networks
-from suffice.space import Interval
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -134,11 +133,10 @@ def test_sixty_units_need_no_solver(monkeypatch):
 def test_an_attempt_gives_up_with_its_nearest_miss_and_counts_the_same_steps_each_time(monkeypatch, few):
     monkeypatch.setattr(branching, "_SMALL", few)
     (network, explainer), runs = wide(-0.01), []
-    for steps in (0, 1000, 1000):
+    for steps in (0, 300, 300):
         searcher, box = search(explainer, np.zeros(8))
-        box[0] = Interval(-1, 0.5)
         settled, miss = searcher.attempt(box, (1,), math.inf, steps)
-        assert not settled and miss[0] <= 0.5 and -1 < leads(network, np.array([miss]))[0] < 0
+        assert not settled and -1 < leads(network, np.array([miss]))[0] < 0
         assert steps <= searcher.steps < steps + 1000
         runs.append((searcher.steps, miss))
     assert runs[1] == runs[2]

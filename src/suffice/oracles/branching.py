@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from suffice.errors import Unrepresentable
 from suffice.oracles.attacks import LONG, SHORT, climb, least_leads, polish
-from suffice.oracles.envelopes import Bounding, Envelope, Parts
+from suffice.oracles.envelopes import Bounding, Envelope, HullParts
 from suffice.oracles.meter import Meter
 from suffice.oracles.tuning import Tuning
 from suffice.space import Box, Point
@@ -75,7 +75,7 @@ class Branching:
             if len(rows := np.flatnonzero(going & ~ended).repeat(2)):
                 waiting.append(self._halves(parts[rows], blame[rows].argmax(axis=1)))
 
-    def _bound(self, parts: Parts, rounds: int) -> tuple[Parts, Floats, NDArray[np.intp]]:
+    def _bound(self, parts: HullParts, rounds: int) -> tuple[HullParts, Floats, NDArray[np.intp]]:
         """The parts that stay open, trimmed and with the likeliest last, and what `Tuning.blame` says of them."""
         self._meter.ask((rounds + 12) * (2 + len(parts) * self._envelope.effort / 22_000))
         tuning = Tuning(bounding := Bounding(self._envelope, parts))
@@ -87,7 +87,7 @@ class Branching:
         self._trim(parts, regrets[left], bounds[left] - self._floor)
         return parts, blame[left] * parts.width * (parts.alive.sum(axis=2) > 1), bent[left]
 
-    def _box(self, part: Parts) -> Box:
+    def _box(self, part: HullParts) -> Box:
         return self._hull.part(part.floor, part.width, part.alive)
 
     def _attack(self, mixes: Floats, strides: Sequence[float]) -> Iterator[Point]:
@@ -114,7 +114,7 @@ class Branching:
         except Unrepresentable:
             return None
 
-    def _constrain(self, part: Parts, mix: Floats, blame: Floats) -> Generator[Point, None, bool]:
+    def _constrain(self, part: HullParts, mix: Floats, blame: Floats) -> Generator[Point, None, bool]:
         """For a part that no bound will close, whether it has a feasible point.
 
         If the constraints bar its best one, only the features that had to leave their pieces keep their blame.
@@ -138,7 +138,7 @@ class Branching:
         """Which features are down to the two ends of one piece."""
         return np.asarray((alive.sum(axis=2) == 2) & (alive == self._hull.same_piece(alive.argmax(axis=2))).all(axis=2))
 
-    def _trim(self, parts: Parts, regrets: Floats, room: Floats) -> None:
+    def _trim(self, parts: HullParts, regrets: Floats, room: Floats) -> None:
         """Removes the values that would cost a part more of its bound than it has room for."""
         lost = regrets > room[:, None, None]
         parts.alive &= ~(lost & self._hull.mates(lost))
@@ -147,7 +147,7 @@ class Branching:
         share = np.maximum(room[rows] / worst[rows, features], 1e-3)
         self._shrink(parts, rows, features, regrets[rows, features].argmin(axis=1), share)
 
-    def _halves(self, parts: Parts, features: NDArray[np.intp]) -> Parts:
+    def _halves(self, parts: HullParts, features: NDArray[np.intp]) -> HullParts:
         """Splits parts, each of which is given twice: at the middle of a line, or into one piece and the others."""
         rows = np.arange(len(parts))
         second, lines, alive = rows % 2 == 1, self._lines(parts.alive)[rows, features], parts.alive[rows, features]
@@ -160,7 +160,12 @@ class Branching:
         return parts
 
     def _shrink(
-        self, parts: Parts, rows: NDArray[np.intp], features: NDArray[np.intp], slots: NDArray[np.intp], share: Floats
+        self,
+        parts: HullParts,
+        rows: NDArray[np.intp],
+        features: NDArray[np.intp],
+        slots: NDArray[np.intp],
+        share: Floats,
     ) -> None:
         """Keeps the share of some lines that is nearest one end."""
         parts.floor[rows, features, slots] += parts.width[rows, features] * (1 - share)

@@ -20,15 +20,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.models.networks import Layer
-from suffice.oracles.hulls import Hull
+from suffice.oracles.hulls import RegionHull
 from suffice.space.features import Floats
 
 Array: TypeAlias = NDArray[Any]
 
 
 @dataclass
-class Parts:
-    """Parts of a hull, a row each. One holds the mixes `floor + width * mix`, for every mix of its `alive` vertices."""
+class HullParts:
+    """Some parts of a hull, a row each. One holds the mixes `floor + width * mix`, for every mix of its `alive` vertices."""
 
     floor: Floats
     width: Floats
@@ -45,17 +45,17 @@ class Parts:
     def __len__(self) -> int:
         return len(self.depth)
 
-    def __getitem__(self, rows: Array | np.intp | slice) -> "Parts":
-        return Parts(*(array[rows] for array in vars(self).values()))
+    def __getitem__(self, rows: Array | np.intp | slice) -> "HullParts":
+        return HullParts(*(array[rows] for array in vars(self).values()))
 
-    def __add__(self, other: "Parts") -> "Parts":
-        return Parts(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+    def __add__(self, other: "HullParts") -> "HullParts":
+        return HullParts(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
 
 class Envelope:
     """A network over a hull. Its last layer gives the leads."""
 
-    def __init__(self, hull: Hull, layers: Sequence[Layer], ranges: Sequence[tuple[Floats, Floats]]) -> None:
+    def __init__(self, hull: RegionHull, layers: Sequence[Layer], ranges: Sequence[tuple[Floats, Floats]]) -> None:
         """`layers` are those after the first, and `ranges` bound what each hidden one takes in."""
         helps = (layers[0].weights > 0).any(axis=0) | (len(layers) > 1)
         bent = helps & (ranges[0][0] < 0) & (ranges[0][1] > 0)
@@ -73,19 +73,19 @@ class Envelope:
         self.effort = len(self.vertices) * (self.shared + 1) * len(layers) + self.flat.size * len(layers) // 8
         self._ranges = [np.concatenate([first[order], *rest]) for first, *rest in zip(*ranges, strict=True)]
 
-    def whole(self) -> Parts:
+    def whole(self) -> HullParts:
         real, (low, high), leads = self.hull.real, self._ranges, len(self.layers[-1].biases)
         on = np.clip(high / np.maximum(high - low, 1e-300), 0, 1)
         shares = np.tile(on[: self.shared], (len(real), 1))
         tuned = real / real.sum(axis=1, keepdims=True), on[: self.shared], shares, on, np.full(leads, 1 / leads)
         exact: tuple[Array, ...] = np.zeros(real.shape), np.ones(len(real)), real, low, high, np.array(0)
-        return Parts(*(array[None].copy() for array in exact), *(array[None].astype(np.float32) for array in tuned))
+        return HullParts(*(array[None].copy() for array in exact), *(array[None].astype(np.float32) for array in tuned))
 
 
 class Bounding:
     """One visit to some parts, which it changes in place."""
 
-    def __init__(self, envelope: Envelope, parts: Parts) -> None:
+    def __init__(self, envelope: Envelope, parts: HullParts) -> None:
         self.envelope, self.parts, shared = envelope, parts, envelope.shared
         least, most = envelope.least[None], envelope.most[None]
         rows, features = np.nonzero((parts.alive != envelope.hull.real).any(axis=2))

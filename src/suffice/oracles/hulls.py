@@ -18,7 +18,7 @@ from suffice.space.features import MISSING, Floats
 _OUTWARD = 1e-9  # the share of a piece by which a part of it is rounded
 
 
-class Hull:
+class RegionHull:
     """Arrays have a row for each feature that can move the layer, padded to the most vertices that any has."""
 
     def __init__(self, pieces: Pieces, region: Region, box: Box, start: Point, tied: Sequence[int]) -> None:

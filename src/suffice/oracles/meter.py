@@ -6,7 +6,7 @@ import time
 from suffice.errors import Undecided
 
 
-class Spent(Exception):
+class OutOfSteps(Exception):
     """The query has had the steps that it was allowed."""
 
 
@@ -23,5 +23,5 @@ class Meter:
     def ask(self, steps: float) -> None:
         """The same, before work that a query does only while its allowance lasts."""
         if self.steps >= self.limit:
-            raise Spent
+            raise OutOfSteps
         self.spend(steps)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.errors import Undecided
-from suffice.oracles.meter import Meter, Spent
+from suffice.oracles.meter import Meter, OutOfSteps
 from suffice.solvers import highs
 from suffice.space.features import Floats
 
@@ -133,7 +133,7 @@ class Program:
         status = highs.run(solver, meter.deadline)
         meter.steps += math.ceil(self._effort * (100 + max(solver.getInfo().mip_node_count, 0)))
         if status == statuses.kSolutionLimit:
-            raise Spent
+            raise OutOfSteps
         if status == statuses.kInfeasible:
             return None
         if status == statuses.kTimeLimit:

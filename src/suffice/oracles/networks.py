@@ -23,8 +23,8 @@ from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched,
 from suffice.oracles.branching import Branching
 from suffice.oracles.contract import Reading
 from suffice.oracles.envelopes import Envelope
-from suffice.oracles.hulls import Hull
-from suffice.oracles.meter import Meter, Spent
+from suffice.oracles.hulls import RegionHull
+from suffice.oracles.meter import Meter, OutOfSteps
 from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
@@ -253,7 +253,7 @@ class NetworkSearch:
         self._meter.limit = math.inf if self._reading.linear else self.steps + steps
         try:
             return True, self.find_clear(box, classes, deadline)
-        except Spent:
+        except OutOfSteps:
             return False, self._nearest[1]
         finally:
             self._meter.limit = math.inf
@@ -276,10 +276,10 @@ class NetworkSearch:
                 if (found := self._winning(box, each[label] - others, classes)) is not None:
                     self._found.append(found)
                     return found
-            except Spent:  # the other classes still get a quick look
+            except OutOfSteps:  # the other classes still get a quick look
                 settled = False
         if not settled:
-            raise Spent
+            raise OutOfSteps
         return None
 
     def _winning(self, box: Box, leads: Floats, classes: tuple[int, ...]) -> Point | None:
@@ -316,7 +316,9 @@ class NetworkSearch:
                     return None, []
         if reading.linear and len(leads) == 1:
             return self._judge(box, self._best_linear(box, corner, leads, relaxation), classes, error, one_sum)
-        hull = None if reading.linear or not size < _LARGEST else Hull(self._pieces, region, box, corner, self._tied)
+        hull = (
+            None if reading.linear or not size < _LARGEST else RegionHull(self._pieces, region, box, corner, self._tied)
+        )
         if hull is None or not len(hull.positions):
             return self._program(box, leads, classes, error)
         *hidden, last = self._layers
