@@ -28,7 +28,7 @@ Array: TypeAlias = NDArray[Any]
 
 @dataclass
 class HullParts:
-    """Some parts of a hull, a row each. One holds the mixes `floor + width * mix`, for every mix of its `alive` vertices."""
+    """A row for each part, which holds `floor + width * mix` for every mix of its `alive` vertices."""
 
     floor: Floats
     width: Floats
