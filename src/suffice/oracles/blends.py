@@ -37,6 +37,10 @@ class BlendReading(NetworkReading):
         """How far the library's score for a member may lie from ours."""
         return self._unit * size + self._band
 
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        blend = float(self.linked(self.pieces.at(point)[0][:, None]).sum())
+        return blend - self.cut.at if 1 in classes else self.cut.at - blend
+
     def linked(self, scores: Floats) -> Floats:
         """What each member adds, given a row of its scores."""
         return np.array([link(row) for link, row in zip(self.links, scores, strict=True)])
@@ -79,8 +83,7 @@ class BlendSearch(NetworkSearch):
         self._free = ~np.isin(self._pieces.owner, self._tied)
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
-        self._deadline, self._clear = deadline, clear
-        self._check_time()
+        self._begin(deadline, clear)
         if len(classes) != 1:
             return self._solver.find(self._solver.assumptions(box), deadline) if classes else None
         waiting = [self._enter(box).copy()]
@@ -88,7 +91,7 @@ class BlendSearch(NetworkSearch):
             return None
         error = self._blend.error(self._pieces.largest_size(waiting[0]))
         while waiting:
-            self._check_time()
+            self._meter.spend(0)
             found, parts = self._open(waiting.pop(), classes[0], error)
             if found is not None:
                 return found
@@ -146,9 +149,7 @@ class BlendSearch(NetworkSearch):
             low, high = (end[own][alive] for end in region[1:])
             missing = bool(np.isnan(low[-1]))
             box[position] = MISSING if np.isnan(low[0]) else Interval(float(low[0]), float(np.nanmax(high)), missing)
-        self._solver.prefer(corner)
-        found = self._solver.find(self._solver.assumptions(box), self._deadline)
-        return None if found is None else self._with_tied(corner, found)
+        return self._mend(corner, box)
 
     def _drop_beaten(self, region: Region, ends: Sequence[Floats], corner: Point, sign: int) -> None:
         """Of a feature that nothing ties, drops the values that are no better than another for any member."""

@@ -1,12 +1,14 @@
 """The oracle for linear models and ReLU networks.
 
-A query tries a cheap bound, then a few corners of the box, and only then a mixed-integer program.
+A query tries a cheap bound, then a few corners of the box, then for a network the attacks and the branch and bound of
+`branching`. A mixed-integer program gets what those leave.
 A linear model's bound is exact and is met at a corner, so it needs the program only for the
 features that constraints tie. Every point is classified before it is returned.
 """
 
 import math
 import time
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -18,7 +20,11 @@ from suffice.errors import Undecided, Unrepresentable
 from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
 from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
+from suffice.oracles.branching import Branching
 from suffice.oracles.contract import Reading
+from suffice.oracles.envelopes import Envelope
+from suffice.oracles.hulls import RegionHull
+from suffice.oracles.meter import Meter, OutOfSteps
 from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
@@ -31,7 +37,10 @@ TOLERANCE = 1e-6  # a lead in the scores that the solver may overlook
 
 _LEVELS = 4  # times that bounds from the data are widened, each by more
 _PATIENCE = 0.5  # seconds to show that the constraints make a bound needless
+_QUERY = 30  # the steps of a query that the first bound or a corner settles
+_LARGEST = 1e12  # size of a score's terms, beyond which branching could overflow in float32
 _CORNERS = 4  # tried before the solver is called
+_RECENT = 12  # counterexamples, from which attacks start again
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
 
 
@@ -61,6 +70,21 @@ class NetworkReading(Reading):
         for weights, biases in self.network.layers[1:]:
             values = weights @ np.maximum(values, 0) + biases
         return values, self.error(size)
+
+    def lead(self, point: Point, classes: tuple[int, ...]) -> float:
+        scores = np.nan_to_num(self.scores(point)[0]).tolist()
+        return float(max(scores[at] for at in classes) - max(s for at, s in enumerate(scores) if at not in classes))
+
+    def tangent(self, values: Floats, leads: Floats) -> tuple[Floats, float]:
+        """How the least of some leads changes with the first layer, at some values of that, and the lead there."""
+        active = []
+        for weights, biases in self.network.layers[1:]:
+            active.append(weights * (values > 0))
+            values = active[-1] @ values + biases
+        slope: Floats = leads[(leads @ values).argmin()]
+        for weights in reversed(active):
+            slope = slope @ weights
+        return slope, float((leads @ values).min())
 
     def error(self, size: float) -> float:
         return self._unit * size + self.model.decision.band
@@ -114,7 +138,7 @@ class NetworkReading(Reading):
         pull = np.ones(len(self.network.layers[-1].biases))
         for layer in reversed(self.network.layers[1:]):
             pull = pull @ np.abs(layer.weights)
-        ends = np.stack([pieces.base + pieces.slope * pieces.offsets(end)[:, None] for end in region[1:]])
+        ends = pieces.ends(region)
         ends[:, ~region.alive] = math.nan
         spread = np.fmax.reduceat(ends.max(axis=0), pieces.starts) - np.fmin.reduceat(ends.min(axis=0), pieces.starts)
         return list((np.nan_to_num(spread) @ pull).tolist())
@@ -140,6 +164,13 @@ class NetworkOracle:
     @property
     def linear(self) -> "NetworkOracle | None":
         return self if self.reading.linear and not self.reading.pieces.curves else None
+
+    @property
+    def sloped(self) -> "NetworkOracle | None":
+        """Itself, if its first layer is worth a knapsack: it is linear, or a network that reads mostly numbers."""
+        reading = self.reading
+        numbers = len(set(reading.pieces.owner[reading.pieces.sloped].tolist()))
+        return self if len(reading.network.layers) > 1 and 2 * numbers > len(reading.reads) else self.linear
 
     def around(self, point: Point) -> "NetworkOracle":
         bounds = stretched(self._bounds, point)
@@ -209,41 +240,68 @@ class NetworkSearch:
         self._region = oracle.region.copy()
         self._tied = sorted(self._theory.tied)
         self._best_tied: dict[object, Point | None] = {}
-        self._last: Point | None = None
-        self._deadline, self._clear = math.inf, False
+        self._found: deque[Point] = deque(maxlen=_RECENT)
+        self._meter, self._clear = Meter(), False
+        self._nearest: tuple[float, Point | None] = -math.inf, None  # in this query, with its least lead
+
+    @property
+    def steps(self) -> int:
+        return self._meter.steps
+
+    def attempt(self, box: Box, classes: tuple[int, ...], deadline: float, steps: float) -> tuple[bool, Point | None]:
+        """Whether `find_clear` ends within some steps, and its answer or else the point that came nearest."""
+        self._meter.limit = math.inf if self._reading.linear else self.steps + steps
+        try:
+            return True, self.find_clear(box, classes, deadline)
+        except OutOfSteps:
+            return False, self._nearest[1]
+        finally:
+            self._meter.limit = math.inf
 
     def find_clear(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
         return self.find(box, classes, deadline, clear=True)
 
     def find(self, box: Box, classes: tuple[int, ...], deadline: float, clear: bool = False) -> Point | None:
         """The winner is wanted exactly when some wanted class beats every class that is not."""
-        self._deadline, self._clear = deadline, clear
+        self._begin(deadline, clear)
         each = np.eye(len(self._reading.model.classes))
         others = np.delete(each, classes, axis=0)
         if not len(others):
-            self._check_time()
             return self._solver.find(self._solver.assumptions(box), deadline)
         if len(classes) > 1:
             classes = tuple(sorted(classes, key=(-self._reading.scores(self._near)[0]).__getitem__))
+        settled = True
         for label in classes:
-            boxes, count = [box], 0
-            while boxes:
-                self._check_time()
-                if (count := count + 1) > _MAX_TIES:
-                    raise Undecided("too many rows have scores that tie within the solver's tolerance")
-                found, parts = self._contest(boxes.pop(), each[label] - others, classes)
-                if found is not None:
-                    self._last = found
+            try:
+                if (found := self._winning(box, each[label] - others, classes)) is not None:
+                    self._found.append(found)
                     return found
-                boxes += parts
+            except OutOfSteps:  # the other classes still get a quick look
+                settled = False
+        if not settled:
+            raise OutOfSteps
         return None
+
+    def _winning(self, box: Box, leads: Floats, classes: tuple[int, ...]) -> Point | None:
+        boxes = [box]
+        for _ in range(_MAX_TIES):
+            found, parts = self._contest(boxes.pop(), leads, classes)
+            boxes += parts
+            if found is not None or not boxes:
+                return found
+            self._meter.spend(_QUERY)
+        raise Undecided("too many rows have scores that tie within the solver's tolerance")
+
+    def _begin(self, deadline: float, clear: bool) -> None:
+        self._meter.deadline, self._clear, self._nearest = deadline, clear, (-math.inf, None)
+        self._meter.spend(_QUERY)
 
     def _contest(self, box: Box, leads: Floats, classes: tuple[int, ...]) -> tuple[Point | None, list[Box]]:
         """A point where no lead is negative. Failing that, the parts of the box that may still hold one."""
         reading, region = self._reading, self._enter(box)
         if self._pieces.is_empty(region):
             return None, []
-        error = reading.error(self._pieces.largest_size(region))
+        error = reading.error(size := self._pieces.largest_size(region))
         relaxation = Relaxation(self._pieces, self._layers, region)
         bounds, directions = relaxation.greatest(leads)
         if bounds.min() < -error:
@@ -257,9 +315,52 @@ class NetworkSearch:
                     self._accept_tie(corner)
                     return None, []
         if reading.linear and len(leads) == 1:
-            best = self._best_linear(box, corner, leads, relaxation)
-        else:
-            best = self._solve(region, corner, leads, relaxation, -error - TOLERANCE)
+            return self._judge(box, self._best_linear(box, corner, leads, relaxation), classes, error, one_sum)
+        hull = (
+            None if reading.linear or not size < _LARGEST else RegionHull(self._pieces, region, box, corner, self._tied)
+        )
+        if hull is None or not len(hull.positions):
+            return self._program(box, leads, classes, error)
+        *hidden, last = self._layers
+        envelope = Envelope(hull, [*hidden[1:], Layer(leads @ last.weights, leads @ last.biases)], relaxation.ranges)
+        branching = Branching(envelope, -error - FEASIBILITY, size, self._meter, self._mend)
+        return self._follow(branching, leads, classes, error)
+
+    def _follow(
+        self, branching: Branching, leads: Floats, classes: tuple[int, ...], error: float
+    ) -> tuple[Point | None, list[Box]]:
+        """The same, by testing the points that branching finds and solving the parts that it leaves."""
+        parts = []
+        for item in branching.run(self._found):
+            if isinstance(item, list):
+                found, more = self._program(item, leads, classes, error)
+                if found is not None:
+                    return found, []
+                parts += more
+                continue
+            lead = (leads @ self._reading.scores(item)[0]).min()
+            if lead >= -error and self._reading.classify(item) in classes:
+                return item, []
+            if lead > self._nearest[0]:
+                self._nearest = lead, item
+        return None, parts
+
+    def _program(
+        self, box: Box, leads: Floats, classes: tuple[int, ...], error: float
+    ) -> tuple[Point | None, list[Box]]:
+        """The same, by the integer program."""
+        self._meter.ask(_QUERY)
+        if self._pieces.is_empty(region := self._enter(box)):
+            return None, []
+        relaxation = Relaxation(self._pieces, self._layers, region)
+        start = self._pieces.corner(region, relaxation.greatest(leads)[1][0], self._near)
+        return self._judge(box, self._solve(region, start, leads, relaxation, -error - TOLERANCE), classes, error)
+
+    def _judge(
+        self, box: Box, best: tuple[Point, float] | None, classes: tuple[int, ...], error: float, one_sum: bool = False
+    ) -> tuple[Point | None, list[Box]]:
+        """What the best point of a box comes to, with its bound, once it is tested."""
+        reading = self._reading
         if best is None or best[1] < -error - FEASIBILITY:
             return None, []
         point, bound = best
@@ -268,11 +369,16 @@ class NetworkSearch:
             return repaired, []
         if repaired is None:
             pinned, parts = self._split(box, point, self._tied)
-            if not self._solver.sat.solve(self._solver.assumptions(pinned), self._deadline):
+            if not self._solver.sat.solve(self._solver.assumptions(pinned), self._meter.deadline):
                 return None, parts
         if bound > error + TOLERANCE:
             if repaired is None:
                 raise Unrepresentable
+            # Under a curve, the program takes a whole number for a real one.
+            whole = [at for at in self._pieces.curves if getattr(self._pieces.features[at], "integer", False)]
+            pinned, parts = self._split(box, point, whole)
+            if parts:
+                return None, [*parts, pinned]
             raise Undecided("the solver found a row that proved wrong when it was tested")
         self._accept_tie(repaired or point)
         # The best row ties and is not wanted, but rounding may break a tie the other way in other cells.
@@ -282,10 +388,6 @@ class NetworkSearch:
     def _accept_tie(self, point: Point) -> None:
         if self._clear and not self._reading.is_exact(point):
             raise Unrepresentable("rounding decides the class of some rows")
-
-    def _check_time(self) -> None:
-        if time.monotonic() >= self._deadline:
-            raise Undecided
 
     def _enter(self, box: Box) -> Region:
         for position, span in enumerate(box):
@@ -304,24 +406,14 @@ class NetworkSearch:
         if self._reading.linear:
             return
         seen = {point}
-        for start in filter(None, (self._last, point)):
+        for start in (*list(self._found)[-1:], point):
             for _ in range(_CORNERS):
-                start = self._pieces.corner(self._region, self._slope(start, leads), self._near)
+                slope = self._reading.tangent(self._pieces.at(start)[0], leads)[0]
+                start = self._pieces.corner(self._region, slope, self._near)
                 if start in seen:
                     break
                 seen.add(start)
                 yield start
-
-    def _slope(self, point: Point, leads: Floats) -> Floats:
-        """How the least lead changes with the first layer, at a point."""
-        values, active = self._pieces.at(point)[0], []
-        for weights, biases in self._layers[1:]:
-            active.append(weights * (values > 0))
-            values = active[-1] @ values + biases
-        slope: Floats = leads[(leads @ values).argmin()]
-        for weights in reversed(active):
-            slope = slope @ weights
-        return slope
 
     def _best_linear(
         self, box: Box, corner: Point, leads: Floats, relaxation: Relaxation
@@ -358,7 +450,7 @@ class NetworkSearch:
             row.program.require(form, lead.times(-1), low=0)
         # A point that may need repair should have all the lead that it can get.
         enough = 100 * TOLERANCE - 2 * floor if self._theory.clausal else math.inf
-        solution = row.program.maximise(lead, enough, self._deadline)
+        solution = row.program.maximise(lead, enough, self._meter)
         return solution and (row.point(solution.values), solution.bound)
 
     def _with_tied(self, point: Point, source: Point) -> Point:
@@ -367,6 +459,15 @@ class NetworkSearch:
     @cached_property
     def _solver(self) -> SymbolicRow:
         return self._theory.solver(self._near)
+
+    def _mend(self, point: Point, box: Box) -> Point | None:
+        """A point of the box, with values that meet the constraints for the features that they tie, if any do."""
+        if self._feasible(point):
+            return point
+        self._solver.prefer(point)
+        tied = [span if position in self._theory.tied else None for position, span in enumerate(box)]
+        found = self._solver.find(self._solver.assumptions(tied), self._meter.deadline)
+        return None if found is None else self._with_tied(point, found)
 
     def _repair(self, box: Box, point: Point) -> Point | None:
         """A point of the box close to the solver's, that meets the constraints exactly."""
@@ -384,9 +485,9 @@ class NetworkSearch:
                     low, high = max(value - room, self._region.low[piece]), min(value + room, self._region.high[piece])
                     near[position] = Interval(float(low), float(high))
             try:
-                found = self._solver.find(self._solver.assumptions(near), self._deadline)
+                found = self._solver.find(self._solver.assumptions(near), self._meter.deadline)
             except Undecided:
-                self._check_time()
+                self._meter.spend(0)
                 continue
             if found is not None:
                 return self._with_tied(point, found)
