@@ -7,6 +7,7 @@ rows that ran out of time. For a command, it is the wall time in seconds of the 
 """
 
 import argparse
+import os
 import pickle
 import statistics
 import subprocess
@@ -17,6 +18,8 @@ import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+os.environ["OMP_NUM_THREADS"] = "1"
 
 import suffice
 from benchmarks.broad import fitted

@@ -16,15 +16,20 @@ from worlds import FAMILIES, MORE_FAMILIES, make_world
 from xgboost import XGBClassifier
 
 import suffice
-from suffice.reasoning import broad
+from suffice.reasoning import broad, cutting, proving
+
+
+def prove_last(monkeypatch):
+    monkeypatch.setattr(broad, "_SMALL", 0)
+    monkeypatch.setattr(broad, "_FREE", 0)
 
 
 @pytest.mark.parametrize("hard", [False, True])
 @pytest.mark.parametrize("family", [*FAMILIES, *MORE_FAMILIES])
 def test_it_is_sufficient_and_each_condition_is_needed(monkeypatch, family, hard):
     if hard:  # as for a large model, whose first proofs run out of steps
-        for name, value in {"_SMALL": 0, "_FREE": 0, "_PROOF": 2}.items():
-            monkeypatch.setattr(broad, name, value)
+        prove_last(monkeypatch)
+        monkeypatch.setattr(proving, "_PROOF", 2)
     tried = 0
     for seed in range(6):
         if (world := make_world(seed, family)) is None:
@@ -205,17 +210,36 @@ def test_a_search_that_overlooks_counterexamples_proves_nothing_false(monkeypatc
     """Its quick looks find nothing at all, and its first proofs give up with any point as their nearest miss."""
     grid = pd.DataFrame(itertools.product(range(5), repeat=4), columns=list("abcd")).astype(float)
     noisy = grid.a * grid.b - 3 * grid.c + np.random.default_rng(0).normal(0, 2, len(grid))
-    model, real = XGBClassifier(n_estimators=20, max_depth=4).fit(grid, noisy > 0), broad.attempt
+    model, real = XGBClassifier(n_estimators=20, max_depth=4).fit(grid, noisy > 0), cutting.attempt
 
     def careless(search, box, classes, deadline, steps):
         if steps < 30_000:
             return False, search.find(box, (0, 1), deadline)
         return real(search, box, classes, deadline, steps)
 
-    for name, value in {"_SMALL": 0, "_FREE": 0, "attempt": careless}.items():
-        monkeypatch.setattr(broad, name, value)
+    prove_last(monkeypatch)
+    monkeypatch.setattr(cutting, "attempt", careless)
     explainer, classes = suffice.Explainer(model, data=grid[::7], missing=False), model.predict(grid)
     for number in range(0, len(grid), 41):
         reason = explainer.why(grid.iloc[number])
         assert reason.minimal and (classes[as_printed(reason, grid)] == classes[number]).all()
         assert (model.predict(pd.DataFrame(list(reason.witnesses.values()))) != classes[number]).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("stages", [(1, 10**6, cutting.UNLIMITED), (1, 1, cutting.UNLIMITED)])
+def test_a_networks_narrowed_box_is_still_sufficient_and_minimal(monkeypatch, stages):
+    prove_last(monkeypatch)
+    monkeypatch.setattr(proving, "_STAGES", stages)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(200, 4)).round(2), columns=list("abcd"))
+    model = MLPClassifier((24,), max_iter=300, random_state=0).fit(data, data.a * data.b + data.c > 0)
+    explainer = suffice.Explainer(model, data=data)
+    for number in range(3):
+        reason = explainer.why(data.iloc[number])
+        ends = {name: (data[name].min(), data[name].max()) for name in data}
+        for own in reason.conditions:
+            ends[own.feature] = max(own.low, ends[own.feature][0]), min(own.high, ends[own.feature][1])
+        grid = pd.DataFrame(itertools.product(*(np.linspace(*pair, 9) for pair in ends.values())), columns=list(ends))
+        assert reason.minimal and (model.predict(grid) == reason.prediction).all()
+        assert (model.predict(pd.DataFrame(list(reason.witnesses.values()))) != reason.prediction).all()

@@ -37,7 +37,7 @@ def _runs(classes: Collection[int]) -> list[tuple[int, int]]:
 
 
 class BandOracle:
-    linear = None  # a band is no single lead
+    linear = sloped = None  # a band is no single lead
 
     def __init__(self, reading: BandReading, sides: Sequence[Oracle]) -> None:
         self.reading, self.sides, self.unbounded = reading, sides, sides[0].unbounded

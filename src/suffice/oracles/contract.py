@@ -77,6 +77,10 @@ class Oracle(Protocol):
     def linear(self) -> "NetworkOracle | None":
         """Itself, if each score is one sum over the features. Searches can then bound themselves by that sum."""
 
+    @property
+    def sloped(self) -> "NetworkOracle | None":
+        """Itself, if its tangent is a fair guide to a broad box."""
+
     def limits(self, classes: tuple[int, ...]) -> dict[int, Interval]:
         """For each number that `theory` bounds by the data, how far a proof that no row has one of `classes` reaches.
 
@@ -94,7 +98,7 @@ class WholeSpace:
     """The part of `Oracle` that is the same for every family that needs no bounds."""
 
     theory: Theory
-    linear = None
+    linear = sloped = None
 
     @property
     def unbounded(self) -> Theory:

@@ -95,7 +95,7 @@ class _ExactParts(Theory):
 class DerivedOracle:
     """No bound that `inner` takes from the data may be on a derived column or a part."""
 
-    linear = None
+    linear = sloped = None
 
     def __init__(self, reading: DerivedReading, inner: Oracle) -> None:
         self.reading, self.inner, self.unbounded = reading, inner, inner.unbounded

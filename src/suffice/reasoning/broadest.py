@@ -1,25 +1,20 @@
 """The sufficient box that holds most rows, by branch and bound on how each counterexample is shut out."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from suffice.oracles.question import Question
-from suffice.reasoning.levels import Flags, Levels, Places, inside
-from suffice.reasoning.pool import Opponents
-from suffice.space import Box, Point
+from suffice.reasoning.cutting import UNLIMITED, Cutter
+from suffice.reasoning.levels import Flags, inside
 
 _NODES = 3_000  # branches that are tried
 
 
-def broadest(
-    question: Question, levels: Levels, pool: Opponents, rows: Places, best: Flags, find: Callable[[Box], Point | None]
-) -> int | None:
+def broadest(cutter: Cutter, best: Flags) -> int | None:
     """Improves a sufficient box in place. Returns the rows that it holds, if no box of these levels holds more.
 
     Later branches keep what earlier ones cut.
     """
-    rows, weights = np.unique(rows, axis=0, return_counts=True)
+    levels, pool = cutter.levels, cutter.pool
+    rows, weights = np.unique(cutter.rows, axis=0, return_counts=True)
 
     def size(box: Flags) -> int:
         return int(weights[box[rows].all(axis=1)].sum())
@@ -30,11 +25,11 @@ def broadest(
             waiting.pop()
         if not waiting:
             return most
-        question.check_clock()
+        cutter.question.check_clock()
         count, box, kept = waiting.pop()
         if len(known := inside(box, pool.places)):
             place = known[levels.cuttable[known].sum(axis=1).argmin()].tolist()
-        elif (point := find(levels.spans(box))) is None:
+        elif (point := cutter.find(levels.spans(box), UNLIMITED)) is None:
             most, best[:] = count, box
             continue
         else:
