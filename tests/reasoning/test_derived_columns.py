@@ -165,6 +165,18 @@ def test_what_cannot_be_proved_is_refused(lender, lines, options, words):
         Explainer(model, [DTI, *lines], frame).why_not(frame.iloc[0], **options)
 
 
+def homes():
+    frame = pd.DataFrame(itertools.product((0, 1), range(1, 100)), columns=["home_own", "income"])
+    frame = frame.assign(home_rent=1 - frame.home_own)
+    return tree().fit(frame, frame.income - 30 * frame.home_rent > 40), ["home_rent := 1 - home_own"], frame
+
+
+def test_a_part_may_be_named_when_its_derived_column_is_a_dummy_beside_it():
+    explainer, row = Explainer(*homes()), {"home_own": 0, "income": 50, "home_rent": 1}
+    change = explainer.why_not(row, change=["home_own"], limits={"home_own": {0, 1}}, reportable=False)
+    assert (change.changes, change.derived) == ({"home_own": 1}, {"home_rent": 0})
+
+
 def test_nothing_rests_on_the_datas_bounds_or_on_a_column_held_still(lender):
     model, frame = lender
     linear = LogisticRegression(max_iter=999).fit(frame, frame.dti > 0.5)

@@ -64,7 +64,7 @@ def following(instance: Instance, options: ChangeOptions, wish: Wish) -> tuple[W
     problem = instance.problem
     check_changes(problem, columns_named(problem, options.fixed))
     named = {
-        "change": columns_named(problem, () if options.change is None else options.change, whole_groups=True),
+        "change": columns_named(problem, () if options.change is None else options.change),
         "only_rise": columns_named(problem, options.only_rise),
         "only_fall": columns_named(problem, options.only_fall),
         "limits or steps": list(wish.offers),
