@@ -15,6 +15,11 @@ void require(bool condition, const char *fault) {
 
 bool is_round(double value) { return std::floor(value * vote_grid) == value * vote_grid; }
 
+// Whether the nearest round sum above a value still exceeds it once both are divided.
+bool stays_below(double value, double divisor) {
+    return value / divisor < std::ceil(value * vote_grid) / vote_grid / divisor;
+}
+
 } // namespace
 
 Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const std::vector<int> &tests,
@@ -170,11 +175,15 @@ void Ensemble::bound_rounding(const std::vector<std::vector<int>> &members) {
         }
         // The division can merge scores that differ in their last places.
         error_.push_back(error + std::ldexp(std::max(-least, most), -50));
-        odd_bases += !is_round(base);
+        if (!is_round(base)) { // as a threshold's is. The division may tie it only with sums that a tie treats alike
+            ++odd_bases;
+            exact_votes_ = exact_votes_ && (label == classes() - 1 || stays_below(base, arithmetic_.divisor)) &&
+                           (label == 0 || stays_below(-base, arithmetic_.divisor));
+        }
     }
     require(total < 1e36, "its scores are too large to add up");
     scale_ = std::ldexp(1, 50 - std::ilogb(total + 1));
-    exact_votes_ = exact_votes_ && total < 1e9 && odd_bases <= (arithmetic_.divisor == 1 ? 1 : 0);
+    exact_votes_ = exact_votes_ && total < 1e9 && odd_bases <= 1;
 }
 
 void Ensemble::score(const std::vector<int> &places, std::vector<double> &scores) const {

@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 import xgboost
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier
 
 import suffice
 from suffice.oracles import trees
@@ -84,6 +86,29 @@ def test_a_pulled_point_keeps_its_class_and_moves_only_toward_the_row(tie):
         assert not ((pulled - row) * (pulled - point) > 0).any()
         moved += np.nansum(np.abs(pulled - point)) > 0
     assert moved >= 10
+
+
+@pytest.mark.parametrize(("name", "positive"), [("votes", 0), ("votes", 1), ("fractions", 1)])
+@pytest.mark.parametrize("threshold", [0.25, 1 / 3, 7 / 12, math.nextafter(1 / 3, 1), math.nextafter(0.75, 0)])
+def test_a_threshold_on_a_whole_vote_agrees_with_predict(name, positive, threshold):
+    forest, rng = FrozenEstimator(noisy_model(name, 2)), random.Random(0)
+    model = FixedThresholdClassifier(forest, threshold=threshold, pos_label=positive).fit(GRID[:2], [0, 1])
+    points, predicted = GRID.to_numpy(), model.predict(GRID)
+    search = suffice.Explainer(model, DOMAINS).problem.oracle.search((0.0,) * 5)
+    for _ in range(300):
+        held, row = rng.sample(range(5), rng.randint(3, 5)), [rng.randrange(5) for _ in range(5)]
+        box = [Interval(row[at], row[at]) if at in held else None for at in range(5)]
+        present = set(predicted[(points[:, held] == np.take(row, held)).all(axis=1)])
+        assert {label for label in (0, 1) if search.find(box, (label,), math.inf)} == present
+
+
+def test_votes_that_just_reach_a_threshold_are_not_visited_one_by_one():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(300, 6))
+    model = RandomForestClassifier(4, random_state=0).fit(points, rng.random(300) < 0.5)
+    model.estimators_[0].tree_.value[:] = [0, 1]  # so that every row has one vote of the four
+    search = suffice.Explainer(model, threshold=0.25).problem.oracle.search((0.0,) * 6)
+    assert search.attempt([None] * 6, (0,), math.inf, 100) == (True, None)
 
 
 def test_vector_instructions_change_nothing():
