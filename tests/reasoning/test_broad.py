@@ -219,3 +219,16 @@ def test_a_search_that_overlooks_counterexamples_proves_nothing_false(monkeypatc
         reason = explainer.why(grid.iloc[number])
         assert reason.minimal and (classes[as_printed(reason, grid)] == classes[number]).all()
         assert (model.predict(pd.DataFrame(list(reason.witnesses.values()))) != classes[number]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_with_a_missing_number_meets_its_own_rule(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(300, 3)).round(2), columns=list("abc"))
+    target = frame.sum(axis=1) + rng.normal(size=300) > 0
+    frame = frame.mask(rng.random(frame.shape) < 0.2)
+    model = RandomForestClassifier(5, random_state=0).fit(frame, target)
+    explainer, predicted = suffice.Explainer(model, data=frame), model.predict(frame)
+    for number in np.flatnonzero(frame.isna().any(axis=1))[:20]:
+        met = as_printed(explainer.why(frame.iloc[number]), frame)
+        assert met[number] and (predicted[met] == predicted[number]).all()

@@ -148,7 +148,7 @@ class _End:
         if point is not None:
             self._bad = point[self._position] if point else bound
             return self._bad
-        self._box[self._position] = Interval(span.low, bound) if self._up else Interval(bound, span.high)
+        self._box[self._position] = span._replace(high=bound) if self._up else span._replace(low=bound)
         return None
 
     def _refine(self, known: float) -> None:
