@@ -221,14 +221,39 @@ def test_a_search_that_overlooks_counterexamples_proves_nothing_false(monkeypatc
         assert (model.predict(pd.DataFrame(list(reason.witnesses.values()))) != classes[number]).all()
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_row_with_a_missing_number_meets_its_own_rule(seed):
+def gappy(seed):
+    """A forest, its table with many values missing, and some rows that lack one."""
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.normal(size=(300, 3)).round(2), columns=list("abc"))
     target = frame.sum(axis=1) + rng.normal(size=300) > 0
     frame = frame.mask(rng.random(frame.shape) < 0.2)
     model = RandomForestClassifier(5, random_state=0).fit(frame, target)
+    return model, frame, np.flatnonzero(frame.isna().any(axis=1))[:20]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_with_a_missing_number_meets_its_own_rule(seed):
+    model, frame, numbers = gappy(seed)
     explainer, predicted = suffice.Explainer(model, data=frame), model.predict(frame)
-    for number in np.flatnonzero(frame.isna().any(axis=1))[:20]:
+    for number in numbers:
         met = as_printed(explainer.why(frame.iloc[number]), frame)
         assert met[number] and (predicted[met] == predicted[number]).all()
+
+
+def test_no_box_fails_its_proof_twice_even_if_quick_means_find_nothing(monkeypatch):
+    attempt, tried = broad.attempt, []
+
+    def blind(search, box, classes, deadline, steps):
+        if not steps:
+            return False, None
+        assert box not in tried
+        tried.append(list(box))
+        return attempt(search, box, classes, deadline, steps)
+
+    for name, value in {"_SMALL": 0, "_FREE": 0, "attempt": blind}.items():
+        monkeypatch.setattr(broad, name, value)
+    model, frame, numbers = gappy(0)
+    explainer = suffice.Explainer(model, data=frame)
+    for number in numbers:
+        tried.clear()
+        assert explainer.why(frame.iloc[number]).minimal and tried

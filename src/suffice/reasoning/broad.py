@@ -34,6 +34,7 @@ _QUERY = 10  # the steps that a query counts for beyond the oracle's own, which 
 _PROOF, _PATIENCE, _UNLIMITED = 20_000, 3, 1 << 50  # steps for a first proof, and how each later one gets more
 _MARGIN = 0.2  # and the share of the row's remaining lead by which near misses then count
 _KEPT = 0.75  # as far as the box keeps this share of its rows
+_TRIALS = 500  # boxes that may fail their proof, after which conditions are no longer dropped on a guess
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
 _REGROWTH, _TOIL = 80, 13_000  # queries for giving back, and steps in all, or else half as many again as came before
 _GAIN = 0.003  # the share of all the rows that a query for that must promise,
@@ -131,10 +132,10 @@ class _Broadening:
         """A proof costs more than all the rest, so it is tried only on the box as it will be stated.
 
         One that takes too long is made easier, by tightening the conditions until no point comes near a rival class.
-        False where rounding stands in the way.
+        False where rounding stands in the way, or too many boxes fail.
         """
         levels, pool, steps, margin = self._levels, self._pool, _PROOF, 0.0
-        while True:
+        for _ in range(_TRIALS):
             tidy(self._question, self._crowd, spans := levels.spans(box))
             witnesses = self._prune(spans, 0)
             dropped = np.array([span is None for span in spans])[levels.owner]
@@ -148,9 +149,12 @@ class _Broadening:
             if point is None:
                 margin -= _MARGIN * (pool.lead(self._question.point) + margin)
                 steps *= _PATIENCE
+            elif point:  # once pulled, it may lie beyond a rounded bound, and so be no witness
+                pool.points.append(point)
             with pool.within(margin if point is None else 0.0):
                 if point == () or not self._descend(box, 0, point):
                     return False
+        return False
 
     def _prune(self, box: Box, steps: int) -> list[Point]:
         """Drops every condition that has no witness. Returns one for each of the rest."""
