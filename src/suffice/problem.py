@@ -133,6 +133,7 @@ class Problem:
             if isinstance(feature, Choice):  # its codes become values, or else something that is no flag
                 values = [*feature.values, 2, 2] if feature.numeric else [2] * feature.size
                 points[:, position] = np.array(values, dtype=float)[points[:, position].astype(int)]
+        points[:, [self.space.index[own.name] for _, own in self.definitions]] = 2  # these follow their parts
         for positions, full in dummy_groups(self.space.names, points):
             names = [quote_name(self.space.names[position]) for position in positions]
             if not self.theory.linked(positions[0]).issuperset(positions[1:]):

@@ -10,11 +10,12 @@ from suffice.space.crowd import Crowd
 
 _PROOF, _PATIENCE = 20_000, 3  # steps for a first proof, and how many times more each later one gets
 _MARGIN = 0.2  # the share of the row's remaining lead by which near misses then count
+_TRIALS = 500  # boxes that may fail their proof
 _STAGES = 30_000, 45_000, UNLIMITED  # steps for each of the ever narrower boxes of exact numbers
 
 
 def prove(cutter: Cutter, crowd: Crowd, box: Flags) -> tuple[Box, list[Point]] | None:
-    """The proved box as it is stated, with a witness for each condition. None where rounding stands in the way."""
+    """The proved box as stated, with a witness for each condition. None if rounding or too many failures stop it."""
     proving, features = _Proving(cutter, crowd, box), cutter.levels.features
     if 2 * sum(feature.exact for feature in features) > len(features):
         proving.by_width()
@@ -31,7 +32,9 @@ class _Proving:
     def by_margin(self) -> None:
         """Tightens the conditions until no point comes near a rival class."""
         cutter, steps, margin = self._cutter, _PROOF, 0.0
-        while (point := self._try(steps)) != () and self.proved is None:
+        for _ in range(_TRIALS):
+            if (point := self._try(steps)) == () or self.proved:
+                return
             if point is None:
                 margin -= _MARGIN * (cutter.pool.lead(cutter.question.point) + margin)
                 steps *= _PATIENCE
@@ -81,4 +84,6 @@ class _Proving:
         point = cutter.find(spans, steps)
         if point is None and not cutter.guessed:
             self.proved = spans, witnesses
+        elif point:  # once pulled, it may lie beyond a rounded bound, and so be no witness
+            cutter.pool.points.append(point)
         return point
