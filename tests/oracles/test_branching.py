@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, OneHotEncoder, StandardScaler
 
 import suffice
 from suffice.oracles import branching, milp, networks
@@ -143,3 +144,62 @@ def test_an_attempt_gives_up_with_its_nearest_miss_and_counts_the_same_steps_eac
     if few < 99:
         assert searcher.attempt(box, (1,), math.inf, 10**9) == (True, None)
         assert searcher.attempt(box, (0,), math.inf, 0)[0]
+
+
+@pytest.mark.usefixtures("means")
+@pytest.mark.parametrize(("count", "top", "fill"), [(8, 1, None), (5, 2, 0.7), (2, 70, 30.5)])
+def test_a_peak_between_whole_numbers_is_passed_over_and_an_imputed_one_is_not(count, top, fill):
+    rng, values = np.random.default_rng(1), [*range(top + 1), *([math.nan] if fill else [])]
+    rows = np.array(list(itertools.product(values, repeat=count)), float)
+    model = make_pipeline(SimpleImputer(strategy="constant", fill_value=fill), MLPClassifier((30,), max_iter=1))
+    network = model.fit(rows, np.arange(len(rows)) % 2)[-1]
+    randomised(network, rng)
+    network.coefs_[0] *= 3 / top
+    network.intercepts_[0] = -network.coefs_[0].sum(axis=0) * (fill or 0.5)
+    network.coefs_[1] = -np.abs(network.coefs_[1])
+    network.coefs_[1][::4] *= -0.3
+    own = leads(network, model[0].transform(rows))
+    network.intercepts_[-1] -= own.max()
+    gap = "x{n} is missing or " if fill else ""
+    lines = [(gap + line).format(n=n) for n in range(count) for line in (f"0 <= x{{n}} <= {top}", "x{n} is integer")]
+    for shift, exists in ((1e-4, True), (-2e-4, False)):
+        network.intercepts_[-1] += shift
+        assert model.predict(rows).any() == exists
+        searcher, box = search(suffice.Explainer(model, lines), rows[own.argmin()])
+        settled, point = searcher.attempt(box, (1,), math.inf, 100_000)
+        assert settled and (point is not None) == exists
+
+
+def test_a_binned_number_gets_a_value_near_the_row(monkeypatch):
+    monkeypatch.setattr(networks.NetworkSearch, "_corners", lambda self, *_: [self._near])
+    model = make_pipeline(Binarizer(), MLPClassifier((1,), max_iter=1)).fit(np.eye(2), [0, 1])
+    model[-1].coefs_, model[-1].intercepts_ = [np.array([[1.0], [-1]]), np.ones((1, 1))], [np.zeros(1), -np.ones(1) / 2]
+    searcher, box = search(suffice.Explainer(model), np.array([3.0, 5.0]))
+    assert searcher.find(box, (1,), math.inf) == (3, 0)
+
+
+def test_one_feature_of_many_categories_does_not_fill_the_memory(monkeypatch):
+    monkeypatch.setattr(networks.NetworkSearch, "_corners", lambda self, *_: [self._near])
+    rows = pd.DataFrame(np.zeros((1000, 40))).add_prefix("x").assign(c=[f"c{n}" for n in range(1000)])
+    steps = make_column_transformer((OneHotEncoder(), ["c"]), remainder="passthrough")
+    model = make_pipeline(steps, MLPClassifier((64,), max_iter=1, random_state=0)).fit(rows, np.arange(1000) % 2)
+    searcher, box = search(suffice.Explainer(model, [f"-1 <= x{n} <= 1" for n in range(40)]), rows.iloc[0])
+    tracemalloc.start()
+    try:
+        searcher.attempt(box, (1 - model.predict(rows[:1])[0],), math.inf, 0)
+        assert tracemalloc.get_traced_memory()[1] < 30e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_wide_later_layers_are_counted_as_work(monkeypatch):
+    monkeypatch.setattr(networks.NetworkSearch, "_corners", lambda self, *_: [self._near])
+    monkeypatch.setattr(branching.Branching, "_attack", lambda *_: ())
+    steps = []
+    for hidden in ((16, 16, 16), (16, 400, 400)):
+        network = MLPClassifier(hidden, max_iter=1).fit(np.eye(2), [0, 1])
+        randomised(network, np.random.default_rng(0))
+        searcher, box = search(suffice.Explainer(network, ["-1 <= x0 <= 1", "-1 <= x1 <= 1"]), np.zeros(2))
+        searcher.attempt(box, (1 - network.predict(np.zeros((1, 2)))[0],), math.inf, 31)
+        steps.append(searcher.steps)
+    assert steps[1] > 2 * steps[0]

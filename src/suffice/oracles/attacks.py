@@ -45,7 +45,7 @@ def climb(
         for layer, mask in zip(envelope.layers[::-1], masks[::-1], strict=True):
             pull = (pull @ layer.weights) * mask
         corners = np.where(allowed, (pull @ envelope.flat.T).reshape(mixes.shape), -np.inf).argmax(axis=2)
-        mixes = mixes + stride * (np.eye(mixes.shape[2])[corners] - mixes)
+        mixes = mixes + stride * ((corners[..., None] == np.arange(mixes.shape[2])) - mixes)
         seen.append(mixes)
     mixes = hull.real_mixes(np.concatenate(seen))
     leads = least_leads(envelope, mixes)

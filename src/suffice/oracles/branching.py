@@ -1,6 +1,6 @@
 """Branch and bound over a network's inputs, many parts at a time.
 
-It proves most of a box and finds most counterexamples. Its bounds know nothing of constraints, whole numbers or ties,
+It proves most of a box and finds most counterexamples. Its bounds know nothing of constraints or ties,
 so it hands the parts that hang on those to the integer program, as it does the parts where few units bend.
 """
 
@@ -45,7 +45,9 @@ class Branching:
         """Gives promising feasible points, and the parts of the box that it leaves open. It looks near `known`."""
         real = self._hull.real
         corners = (np.random.default_rng(0).random((_STARTS, *real.shape)) * real).argmax(axis=2)
-        yield from self._attack(np.vstack([np.eye(real.shape[1])[corners], self._hull.mixes(known)]), LONG)
+        yield from self._attack(
+            np.vstack([corners[..., None] == np.arange(real.shape[1]), self._hull.mixes(known)]), LONG
+        )
         if self._envelope.switches <= _SMALL:
             yield self._hull.box
             return
@@ -167,9 +169,11 @@ class Branching:
         slots: NDArray[np.intp],
         share: Floats,
     ) -> None:
-        """Keeps the share of some lines that is nearest one end."""
-        parts.floor[rows, features, slots] += parts.width[rows, features] * (1 - share)
-        parts.width[rows, features] *= share
-        mates = self._hull.mate[features, slots]
+        """Keeps the share of some lines that is nearest one end, as far as the last point in it."""
+        mates, width = self._hull.mate[features, slots], parts.width[rows, features]
+        kept = self._hull.reach(features, slots, parts.floor[rows, features, mates], width * share)
+        parts.floor[rows, features, slots] += width - kept
+        parts.width[rows, features] = kept
+        share = np.maximum(np.divide(kept, width, out=share.copy(), where=width > 0), 1e-9)
         far = np.minimum(parts.mix[rows, features, mates] / share, 1)
         parts.mix[rows, features, mates], parts.mix[rows, features, slots] = far, 1 - far

@@ -61,7 +61,7 @@ class Envelope:
         bent = helps & (ranges[0][0] < 0) & (ranges[0][1] > 0)
         order = np.argsort(~bent, kind="stable")
         self.hull, self.shared = hull, int(bent.sum())  # so many units need shares, and they come first
-        self.origin, self.vertices = hull.origin[order], np.ascontiguousarray(hull.vertices[:, :, order])
+        self.origin, self.vertices = hull.origin[order], np.ascontiguousarray(hull.vertices()[:, :, order])
         self.flat = self.vertices.reshape(-1, len(order))
         self.least, self.most = self.vertices.min(axis=1), self.vertices.max(axis=1)
         self.layers = [Layer(layers[0].weights[:, order], layers[0].biases), *layers[1:]]
@@ -71,6 +71,12 @@ class Envelope:
         self.switches = self.shared + sum(int(((low < 0) & (high > 0)).sum()) for low, high in ranges[1:])
         #: The work of tuning one part for a round, in numbers.
         self.effort = len(self.vertices) * (self.shared + 1) * len(layers) + self.flat.size * len(layers) // 8
+        # Where later layers are wide, the products that bound them cost more than that.
+        products, back = 0, 2 * self.flat.size
+        for layer in layers[:-1]:
+            products += 2 * len(layer.biases) * (back + 30 * layer.weights.shape[1])
+            back += layer.weights.size
+        self.effort = max(self.effort, products // 200)
         self._ranges = [np.concatenate([first[order], *rest]) for first, *rest in zip(*ranges, strict=True)]
 
     def whole(self) -> HullParts:

@@ -6,6 +6,7 @@ up to one. Every point of the region is a mix, though not every mix is a point.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,19 @@ from suffice.space import Box, Choice, Interval, Point
 from suffice.space.features import MISSING, Floats
 
 _OUTWARD = 1e-9  # the share of a piece by which a part of it is rounded
+_FEW = 64  # whole numbers in a piece, up to which its parts end on them
 
 
 class RegionHull:
     """Arrays have a row for each feature that can move the layer, padded to the most vertices that any has."""
 
-    def __init__(self, pieces: Pieces, region: Region, box: Box, start: Point, tied: Sequence[int]) -> None:
-        """The region is that of `box`. Other features keep their values in `start`, which lies in it."""
+    def __init__(
+        self, pieces: Pieces, region: Region, box: Box, start: Point, near: Point, tied: Sequence[int]
+    ) -> None:
+        """The region is that of `box`. Other features keep their values in `start`, which lies in it.
+
+        In a piece where its value makes no difference, a feature keeps close to `near`.
+        """
         self._pieces, self.box, self._start, self.tied = pieces, box, start, tied
         low, high = pieces.ends(region)
         moving = region.alive & pieces.sloped & (region.low < region.high)
@@ -38,14 +45,46 @@ class RegionHull:
         slots = np.arange(sizes[free].max(initial=1))
         self.real: NDArray[np.bool_] = slots < sizes[free, None]
         index = first[free, None] + slots * self.real
-        #: The layer's values with every feature at its first vertex, and what each vertex adds to them.
+        #: The layer's values with every feature at its first vertex.
         self.origin: Floats = pieces.biases + vectors[first].sum(axis=0)
-        self.vertices: Floats = vectors[index] - vectors[index[:, :1]]
+        self._vectors, self._index = vectors, index
         self.piece = np.where(self.real, piece[index], -1)
         #: The vertex at the other end of the same piece, or itself.
         self.mate = slots + (moving[piece] * np.where(upper, -1, 1))[index] * self.real
-        self._values = np.where(upper, region.high[piece], region.low[piece])[index]
+        wish = np.array(near)[pieces.owner]
+        nearest = np.clip(np.where(np.isnan(wish), pieces.anchor, wish), region.low, region.high)
+        self._values = np.where(upper, region.high[piece], np.where(moving, region.low, nearest)[piece])[index]
         self._ends = region.low.tolist(), region.high.tolist()
+
+    def vertices(self) -> Floats:
+        """What each vertex adds to `origin`. With its padding, this can be far larger than the model."""
+        return np.asarray(self._vectors[self._index] - self._vectors[self._index[:, :1]])
+
+    def reach(self, rows: NDArray[np.intp], slots: NDArray[np.intp], start: Floats, width: Floats) -> Floats:
+        """Some stretches of lines are measured away from a vertex. How wide each must be to hold the same points."""
+        if not self._stops:
+            return width
+        width = width.copy()
+        for at, piece in enumerate(self.piece[rows, slots].tolist()):
+            if (stops := self._stops.get(piece)) is not None:
+                away = (stops if self.mate[rows[at], slots[at]] > slots[at] else 1 - stops) - start[at]
+                width[at] = min(away.max(initial=0, where=away <= width[at] + _OUTWARD / 10), width[at])
+        return width
+
+    @cached_property
+    def _stops(self) -> dict[int, Floats]:
+        """For each line of few whole numbers, the shares of its rise at which they and any imputed value lie."""
+        stops = {}
+        for piece in self.piece[self.mate > np.arange(self.mate.shape[1])].tolist():
+            position, low, high = int(self._pieces.owner[piece]), self._ends[0][piece], self._ends[1][piece]
+            if getattr(self._pieces.features[position], "integer", False) and high - low < _FEW:
+                values = low + np.arange(high - low + 1)
+                if (curve := self._pieces.curves.get(position)) is not None:
+                    values = np.array(list(map(curve.at, values.tolist())))
+                if values[-1] > values[0]:
+                    shares = (values - values[0]) / (values[-1] - values[0])
+                    stops[piece] = np.append(shares, self._imputed.get(piece, 0.0))
+        return stops
 
     def real_mixes(self, mixes: Floats) -> Floats:
         """Each feature's weight is moved onto its heaviest piece."""
@@ -104,10 +143,11 @@ class RegionHull:
             low, high, least, most = self._ends[0][present[0]], self._ends[1][present[-1]], 0.0, 1.0
             if width[row] < 1:
                 least, most = floor[row, slots[1]] - _OUTWARD, floor[row, slots[1]] + width[row] + _OUTWARD
-                low = max(low, feature.before(self._along(position, own[0], least)))
-                high = min(high, feature.after(self._along(position, own[0], most)))
+                low, high = self._along(position, own[0], least), self._along(position, own[0], most)
+                if feature.integer:
+                    low, high = float(math.ceil(low)), float(math.floor(high))
             missing = len(present) < len(own) or least <= self._imputed.get(present[-1], math.nan) <= most
-            part[position] = Interval(low, high, bool(missing))
+            part[position] = (Interval(low, high) if low <= high else MISSING)._replace(missing=bool(missing))
         return part
 
     def _along(self, position: int, piece: int, share: float) -> float:

@@ -39,6 +39,8 @@ _LEVELS = 4  # times that bounds from the data are widened, each by more
 _PATIENCE = 0.5  # seconds to show that the constraints make a bound needless
 _QUERY = 30  # the steps of a query that the first bound or a corner settles
 _LARGEST = 1e12  # size of a score's terms, beyond which branching could overflow in float32
+# Branching holds a few numbers for each vertex, padding included, with each unit and each mix of an attack.
+_MIXES, _ROOM = 200, 2**23
 _CORNERS = 4  # tried before the solver is called
 _RECENT = 12  # counterexamples, from which attacks start again
 _MAX_TIES = 200  # parts into which one query may be split round rows that tie
@@ -316,12 +318,12 @@ class NetworkSearch:
                     return None, []
         if reading.linear and len(leads) == 1:
             return self._judge(box, self._best_linear(box, corner, leads, relaxation), classes, error, one_sum)
-        hull = (
-            None if reading.linear or not size < _LARGEST else RegionHull(self._pieces, region, box, corner, self._tied)
-        )
-        if hull is None or not len(hull.positions):
+        if reading.linear or not size < _LARGEST:
             return self._program(box, leads, classes, error)
         *hidden, last = self._layers
+        hull = RegionHull(self._pieces, region, box, corner, self._near, self._tied)
+        if not 0 < hull.real.size * (_MIXES + sum(len(layer.biases) for layer in hidden)) <= _ROOM:
+            return self._program(box, leads, classes, error)
         envelope = Envelope(hull, [*hidden[1:], Layer(leads @ last.weights, leads @ last.biases)], relaxation.ranges)
         branching = Branching(envelope, -error - FEASIBILITY, size, self._meter, self._mend)
         return self._follow(branching, leads, classes, error)
