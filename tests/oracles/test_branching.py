@@ -12,6 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer, OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import suffice
 from suffice.oracles import branching, milp, networks
@@ -203,3 +204,17 @@ def test_wide_later_layers_are_counted_as_work(monkeypatch):
         searcher.attempt(box, (1 - network.predict(np.zeros((1, 2)))[0],), math.inf, 31)
         steps.append(searcher.steps)
     assert steps[1] > 2 * steps[0]
+
+
+def test_branching_runs_on_one_thread_of_blas_and_gives_the_others_back(monkeypatch):
+    def counts():
+        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+    seen = []
+    monkeypatch.setattr(branching.Branching, "_attack", lambda *_: seen.append(counts()) or ())
+    searcher, box = search(wide(-0.01)[1], np.zeros(8))
+    with threadpool_limits(2, "blas"):
+        before = counts()
+        assert not searcher.attempt(box, (1,), math.inf, 0)[0]
+        assert counts() == before
+    assert len(seen) == 1 and (not before or 1 in seen[0])

@@ -29,6 +29,7 @@ from suffice.oracles.milp import FEASIBILITY
 from suffice.oracles.pieces import Pieces, Region, flags
 from suffice.oracles.programs import ProgramRow, apply
 from suffice.oracles.relaxation import Relaxation
+from suffice.oracles.tuning import ONE_THREAD
 from suffice.space import Box, Interval, Number, Point, Span
 from suffice.space.features import Floats
 from suffice.tables.table import Table
@@ -326,7 +327,8 @@ class NetworkSearch:
             return self._program(box, leads, classes, error)
         envelope = Envelope(hull, [*hidden[1:], Layer(leads @ last.weights, leads @ last.biases)], relaxation.ranges)
         branching = Branching(envelope, -error - FEASIBILITY, size, self._meter, self._mend)
-        return self._follow(branching, leads, classes, error)
+        with ONE_THREAD:
+            return self._follow(branching, leads, classes, error)
 
     def _follow(
         self, branching: Branching, leads: Floats, classes: tuple[int, ...], error: float

@@ -3,6 +3,9 @@
 Each part's mix climbs its bound, and the shares, slopes and blend then move to be tight where the mix is heading.
 """
 
+import threading
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +14,33 @@ from suffice.space.features import Floats
 
 _PRIMAL, _DUAL = 2.2, 0.3  # the sizes of the steps, which diverge if their product nears 1
 _TINY = 1e-12
+
+
+class _OneThread:
+    """Holds BLAS to one thread while any search is inside. Last bits vary with the count, and tuning swells them."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside = threading.Lock(), 0
+        self._blas: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._blas is None:
+                from threadpoolctl import ThreadpoolController
+
+                self._blas = ThreadpoolController().select(user_api="blas")
+            if not self._inside:
+                self._limit = self._blas.limit(limits=1)
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.restore_original_limits()
+
+
+ONE_THREAD = _OneThread()
 
 
 class Tuning:
