@@ -354,7 +354,10 @@ print(found.holds, *(name for name in called if str(name).startswith("suffice.")
     holds, *modules = done.stdout.split()
     assert holds == "True" and "suffice.verification.checker" in modules, done.stderr
     search = "suffice.oracles", "suffice.reasoning", "suffice.constraints"
-    assert {name for name in modules if name.startswith(search)} == {"suffice.constraints.syntax"}
+    assert {name for name in modules if name.startswith(search)} == {
+        "suffice.constraints.syntax",
+        "suffice.constraints.parser",
+    }
 
 
 def test_a_result_cannot_narrow_its_proof_unseen(tmp_path):
