@@ -7,6 +7,7 @@ left out. Each row is asked once, of each tool, with no warming up.
 """
 
 import argparse
+import gc
 import resource
 import time
 from collections.abc import Callable, Sequence
@@ -50,6 +51,7 @@ def compare(name: str, model: Any, rows: np.ndarray, missing: bool = True) -> fl
     ours, reasons = each(plain_axp(explainer), rows)
     line = f"| {name} | {sum(r.complete for r in reasons)}/{len(rows)} | {mean(ours) * 1e3:.3g} | {max(ours) * 1e3:.3g}"
     again = suffice.Explainer(model, missing=missing)
+    gc.collect()  # or a collection may fall inside a query
     line += f" | {sum(searching(again, row) for row in rows) / sum(ours):.0%}"
     try:
         their_load, baseline = timed(lambda: Baseline(model))
