@@ -2,7 +2,7 @@
 
     python -m benchmarks.gallery [WORD ...] [--rows N]
 
-Words choose the set-ups whose title holds one. Times are CPU seconds with no time limit, for the first held-out
+Words choose the set-ups whose title holds one. Times are CPU seconds, under the default time limit, for the first held-out
 rows. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
 """
 
@@ -158,7 +158,7 @@ def measure(title: str, model: Any, train: pd.DataFrame, test: pd.DataFrame, cou
     rows = test.dropna()[:count]
     for row in rows.to_dict("records"):
         start = time.process_time()
-        reasons.append(explainer.why(row, time_limit=None))
+        reasons.append(explainer.why(row))
         seconds.append(time.process_time() - start)
     tried, wrong = np.sum(
         [attack(own, rows.iloc[[at]], train, caller(model)) for at, own in enumerate(reasons)], axis=0

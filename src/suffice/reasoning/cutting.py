@@ -11,7 +11,6 @@ from suffice.space import Box, Point
 
 UNLIMITED = 1 << 50  # steps
 _QUERY = 10  # the steps that a query counts for beyond the oracle's own, which are twice that where it counts none
-_KEPT = 0.75  # the share of its rows that a box keeps while near misses are shut out
 _STRIDE = 200  # queries of a descent, after each of which it makes one more cut at a time
 
 
@@ -43,13 +42,14 @@ class Cutter:
         self.guessed = True
         return None
 
-    def descend(self, box: Flags, steps: int, point: Point | None = None) -> bool:
+    def descend(self, box: Flags, steps: int, point: Point | None = None, kept: float = 0.0) -> bool:
         """Cuts a box until no more is found in it, from a `point` if one is known.
 
+        It keeps at least that share of its rows where it shuts out near misses.
         False if not even the row's own values are clear of the rounding.
         """
         levels, rows, start = self.levels, Remainder(self.levels, box, self.rows), self.queries
-        least = _KEPT * rows.size
+        least = kept * rows.size
         while point is not None or (point := self.find(levels.spans(box), steps)) is not None:
             weights = costs(levels, box, rows)
             place = self.pool.learn(point, weights) if point else range(len(box))

@@ -9,7 +9,8 @@ from suffice.space import Box, Number, Point
 from suffice.space.crowd import Crowd
 
 _PROOF, _PATIENCE = 20_000, 3  # steps for a first proof, and how many times more each later one gets
-_MARGIN = 0.2  # the share of the row's remaining lead by which near misses then count
+# After each that runs out: the share of the row's remaining lead by which near misses count, and that of the rows kept.
+_SACRIFICES = (0.2, 0.75), (0.4, 0.5), (0.8, 0.0)
 _TRIALS = 500  # boxes that may fail their proof
 _STAGES = 30_000, 45_000, UNLIMITED  # steps for each of the ever narrower boxes of exact numbers
 
@@ -31,15 +32,17 @@ class _Proving:
 
     def by_margin(self) -> None:
         """Tightens the conditions until no point comes near a rival class."""
-        cutter, steps, margin = self._cutter, _PROOF, 0.0
+        cutter, steps, margin, kept = self._cutter, _PROOF, 0.0, 1.0
+        failures = 0
         for _ in range(_TRIALS):
             if (point := self._try(steps)) == () or self.proved:
                 return
             if point is None:
-                margin -= _MARGIN * (cutter.pool.lead(cutter.question.point) + margin)
-                steps *= _PATIENCE
+                share, kept = _SACRIFICES[min(failures, len(_SACRIFICES) - 1)]
+                margin -= share * (cutter.pool.lead(cutter.question.point) + margin)
+                steps, failures = steps * _PATIENCE, failures + 1
             with cutter.pool.within(margin if point is None else 0.0):
-                if not cutter.descend(self._box, 0, point):
+                if not cutter.descend(self._box, 0, point, kept):
                     return
 
     def by_width(self) -> None:
