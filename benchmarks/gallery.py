@@ -2,8 +2,8 @@
 
     python -m benchmarks.gallery [WORD ...] [--rows N]
 
-Words choose the set-ups whose title holds one. Times are CPU seconds, under the default time limit, for the first held-out
-rows. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
+Words choose the set-ups whose title holds one. Times are CPU seconds, under the default time limit, for the first
+held-out rows. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
 """
 
 import argparse

@@ -11,6 +11,7 @@ import contextlib
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +24,22 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from xgboost import XGBClassifier
 
 import suffice
-from benchmarks import batch, data, models
+from benchmarks import batch, data
 from suffice import loans
 
 ROWS = {"xgboost": 200, "lightgbm": 200, "forest": 10, "catboost": 10, "classes": 20, "linear": 50}
+
+
+def boosters(frame: pd.DataFrame) -> Iterator[tuple[Any, pd.DataFrame]]:
+    """CatBoost takes no missing category, and is told to one-hot encode."""
+    from catboost import CatBoostClassifier
+    from lightgbm import LGBMClassifier
+
+    words = list(frame.select_dtypes("category"))
+    yield LGBMClassifier(verbose=-1, n_jobs=1), frame
+    quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    filled = frame.astype(dict.fromkeys(words, object)).fillna(dict.fromkeys(words, "?"))
+    yield CatBoostClassifier(cat_features=words, one_hot_max_size=255, **quiet), filled
 
 
 def fitted(name: str) -> tuple[Any, pd.DataFrame, Path | None]:
@@ -44,7 +57,7 @@ def fitted(name: str) -> tuple[Any, pd.DataFrame, Path | None]:
         words = OneHotEncoder(handle_unknown="ignore")
         prepare = make_column_transformer((StandardScaler(), list(frame.select_dtypes("number"))), remainder=words)
         return make_pipeline(prepare, LogisticRegression(max_iter=1000)).fit(frame, target), frame, constraints
-    model, frame = list(models.boosters(frame))[name == "catboost"]
+    model, frame = list(boosters(frame))[name == "catboost"]
     return model.fit(frame, target), frame, constraints
 
 
