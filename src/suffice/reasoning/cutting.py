@@ -71,7 +71,7 @@ class Cutter:
     def prune(self, box: Box, steps: int, order: list[int] | None = None) -> list[Point]:
         """Drops every condition that has no witness. Returns one for each of the rest."""
         question, witnesses = self.question, []
-        known, features = np.array(self.pool.points).reshape(-1, len(box)), question.features
+        known, features = self.pool.known, question.features
         fails = {at: ~features[at].hold(span, known[:, at]) for at, span in enumerate(box) if span is not None}
         failed = sum(fails.values(), np.zeros(len(known), dtype=int))
         for position in order or sorted(range(len(box)), key=question.oracle.reading.importance.__getitem__):

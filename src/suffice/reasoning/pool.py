@@ -32,11 +32,19 @@ class Opponents:
         places = places[levels.cuttable[places].any(axis=1)]
         self._places, self._count = np.vstack([places, np.empty((64, len(levels.own)), np.intp)]), len(places)
         self.points: list[Point] = []  # those that were learned, which are no rows of the data
+        self._known: Floats = np.empty((0, len(levels.own)))
         self.margin = 0.0  # by which a point may fall short of a rival class, and still count
 
     @property
     def places(self) -> Places:
         return self._places[: self._count]
+
+    @property
+    def known(self) -> Floats:
+        """`points` as an array."""
+        if len(self._known) < len(self.points):
+            self._known = np.vstack([self._known, self.points[len(self._known) :]])
+        return self._known
 
     def learn(self, point: Point, weights: Floats | None = None, first: int = -1) -> list[int]:
         """Pulls a point toward the row for as long as it opposes it, and adds it.

@@ -12,6 +12,7 @@ _PROOF, _PATIENCE = 20_000, 3  # steps for a first proof, and how many times mor
 # After each that runs out: the share of the row's remaining lead by which near misses count, and that of the rows kept.
 _SACRIFICES = (0.2, 0.75), (0.4, 0.5), (0.8, 0.0)
 _TRIALS = 500  # boxes that may fail their proof
+_HASTY, _CARE = 10, 100  # after so many, the search for a witness gets these steps before its condition is dropped
 _STAGES = 30_000, 45_000, UNLIMITED  # steps for each of the ever narrower boxes of exact numbers
 
 
@@ -28,6 +29,7 @@ def prove(cutter: Cutter, crowd: Crowd, box: Flags) -> tuple[Box, list[Point]] |
 class _Proving:
     def __init__(self, cutter: Cutter, crowd: Crowd, box: Flags) -> None:
         self._cutter, self._crowd, self._box = cutter, crowd, box
+        self._tries = 0
         self.proved: tuple[Box, list[Point]] | None = None
 
     def by_margin(self) -> None:
@@ -80,8 +82,9 @@ class _Proving:
     def _try(self, steps: int, order: list[int] | None = None) -> Point | None:
         """A proof costs more than all the rest, so it is sought only for the box as it will be stated."""
         cutter, levels = self._cutter, self._cutter.levels
+        self._tries += 1
         tidy(cutter.question, self._crowd, spans := levels.spans(self._box))
-        witnesses = cutter.prune(spans, 0, order)
+        witnesses = cutter.prune(spans, _CARE * (self._tries > _HASTY), order)
         self._box |= levels.everything & np.array([span is None for span in spans])[levels.owner]
         cutter.guessed = False
         point = cutter.find(spans, steps)
