@@ -3,14 +3,18 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := pip install -q --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard src/native/*)
-.PHONY: docs demo test test-importers lint bench fuzz sanitize
+SLOW := $(wildcard tests/*/test_fuzz_*.py) tests/learners tests/mining
+.PHONY: docs demo test test-slow test-importers lint bench fuzz sanitize
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-xgboost
 	$(BIN)/suffice demo
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 $(addprefix --ignore=,$(SLOW))
+
+test-slow: $(VENV)/.with-test
+	$(BIN)/pytest -q -n 2 $(SLOW)
 
 test-importers: $(VENV)/.with-importers
 	$(BIN)/pytest -q -n 2 tests/importers --ignore tests/importers/test_fuzz_models.py
