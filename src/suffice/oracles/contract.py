@@ -149,6 +149,11 @@ class Reading(ABC):
         return None
 
 
+def lead_in(scores: Sequence[float], classes: tuple[int, ...]) -> float:
+    """`Reading.lead`, from a score for each class."""
+    return max(scores[at] for at in classes) - max(score for at, score in enumerate(scores) if at not in classes)
+
+
 def by_importance(reading: Reading) -> list[int]:
     """Features that the model never reads, then the rest from the least important up.
 

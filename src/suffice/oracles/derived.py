@@ -8,11 +8,11 @@ If that finds no row, there is none. A row that it does find is recomputed, and 
 import itertools
 import math
 import sys
-import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from suffice.clock import check_deadline
 from suffice.constraints.definitions import Definition, same
 from suffice.constraints.encoding import SymbolicRow
 from suffice.constraints.theory import Theory
@@ -134,8 +134,7 @@ class DerivedSearch:
         for _ in range(_CLEAR_BOXES if clear else _BOXES):
             if not waiting:
                 return None
-            if time.monotonic() >= deadline:
-                raise Undecided
+            check_deadline(deadline)
             box, depth = waiting.popleft()
             if (pieces := self._cases(box)) is None:
                 if (relaxed := self._relaxed(box, clear)) is None:

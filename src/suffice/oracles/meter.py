@@ -1,9 +1,8 @@
 """Counts a search's work, and stops it at its deadline or when its allowance is spent."""
 
 import math
-import time
 
-from suffice.errors import Undecided
+from suffice.clock import check_deadline
 
 
 class OutOfSteps(Exception):
@@ -16,8 +15,7 @@ class Meter:
         self.deadline = self.limit = math.inf
 
     def spend(self, steps: float) -> None:
-        if time.monotonic() >= self.deadline:
-            raise Undecided
+        check_deadline(self.deadline)
         self.steps += math.ceil(steps)
 
     def ask(self, steps: float) -> None:

@@ -21,7 +21,7 @@ from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
 from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
 from suffice.oracles.branching import Branching
-from suffice.oracles.contract import Reading
+from suffice.oracles.contract import Reading, lead_in
 from suffice.oracles.envelopes import Envelope
 from suffice.oracles.hulls import RegionHull
 from suffice.oracles.meter import Meter, OutOfSteps
@@ -75,8 +75,7 @@ class NetworkReading(Reading):
         return values, self.error(size)
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
-        scores = np.nan_to_num(self.scores(point)[0]).tolist()
-        return float(max(scores[at] for at in classes) - max(s for at, s in enumerate(scores) if at not in classes))
+        return lead_in(np.nan_to_num(self.scores(point)[0]).tolist(), classes)
 
     def tangent(self, values: Floats, leads: Floats) -> tuple[Floats, float]:
         """How the least of some leads changes with the first layer, at some values of that, and the lead there."""

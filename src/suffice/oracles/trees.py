@@ -10,7 +10,7 @@ from suffice.constraints.theory import Theory
 from suffice.models.model import Model
 from suffice.models.trees import Trees
 from suffice.oracles.cells import compile_ensemble, edges
-from suffice.oracles.contract import Reading, Search, WholeSpace
+from suffice.oracles.contract import Reading, Search, WholeSpace, lead_in
 from suffice.space import Box, Point, Space
 from suffice.space.features import Floats
 
@@ -33,8 +33,7 @@ class TreeReading(Reading):
         return label if label >= 0 else self.ask_library(point, scores)
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
-        scores = self.ensemble.evaluate(point)[1]
-        return max(scores[c] for c in classes) - max(s for c, s in enumerate(scores) if c not in classes)
+        return lead_in(self.ensemble.evaluate(point)[1], classes)
 
     def ask_library(self, point: Point, scores: list[float]) -> int:
         """The class of a point whose scores are too close to call. It depends on the scores alone."""

@@ -25,7 +25,7 @@ def opening(levels: Levels, box: Flags) -> Floats:
 
 
 class Opponents:
-    """Every sufficient box shuts out all of its points. Nothing here asks the oracle."""
+    """Every sufficient box shuts out all of its points. Nothing here asks for a proof."""
 
     def __init__(self, question: Question, levels: Levels, places: Places) -> None:
         self._question, self._levels = question, levels
