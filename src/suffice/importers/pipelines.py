@@ -176,10 +176,12 @@ def _score(inner: Model, lanes: Sequence[Lane], columns: Sequence[Column]) -> Sc
     """The classifier's score, marked as curved where its inputs are."""
     if not isinstance(inner.score, Network | Curved):
         return inner.score
-    before = inner.score.curved if isinstance(inner.score, Curved) else ()
+    before, network = (
+        (inner.score.curved, inner.score.network) if isinstance(inner.score, Curved) else ((), inner.score)
+    )
     varying = {
         index: lane
-        for index, own in enumerate(inner.inputs)
+        for index, own in enumerate(inner.inputs[: network.inputs])
         if columns[(lane := lanes[own.column]).column].exact
         and inner.columns[own.column].exact
         and not any(step.discrete for step in lane.steps)

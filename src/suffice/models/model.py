@@ -137,7 +137,8 @@ class Model:
     @property
     def varies(self) -> bool:
         """Whether its score is a matrix product, which needs bounds and whose last bits depend on the batch."""
-        return isinstance(self.score, Network | Curved)
+        network = self.score.network if isinstance(self.score, Curved) else self.score
+        return isinstance(network, Network) and network.inputs > 0
 
     @cached_property
     def contest(self) -> Trees | Network | RuleList | Binarised:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from suffice.models.trees import Trees
 from suffice.space.features import Floats
 
 
@@ -20,6 +21,10 @@ class Network:
 
     layers: Sequence[Layer]
     single: bool = False  # some of the library's arithmetic is in float32
+
+    @property
+    def inputs(self) -> int:
+        return int(self.layers[0].weights.shape[1])
 
     def against(self, cut: float, rising: bool) -> "Network":
         """With a cut as one more output, which has no weights."""
@@ -44,14 +49,24 @@ class Curved:
 
 
 @dataclass(frozen=True)
-class Blend(Curved):
-    """Several scores, each a sum over the columns. The output adds up a function of each, which never falls.
+class Voter:
+    """Trees in a blend. They have two outputs, and their score is the second less the first."""
 
-    Its network has one layer, with a unit for each score. None of its inputs need be curved.
+    trees: Trees
+    band: float  # how far the library's rounding may move that score, after the sums
+
+
+@dataclass(frozen=True)
+class Blend(Curved):
+    """Several scores. The output adds up a function of each, which never falls.
+
+    Its network has one layer, with a unit for each score that is a sum over the columns, if any is. It takes the
+    model's first inputs, none of which need be curved. The other scores are the voters'.
     """
 
-    links: Sequence[Callable[[Floats], Floats]]
-    band: float  # how far a member's own rounding may move its score, beyond that of one sum
+    links: Sequence[Callable[[Floats], Floats]]  # the units', and then the voters'
+    band: float  # how far a unit's own rounding may move its score, beyond that of one sum
+    voters: Sequence[Voter] = ()
 
     def against(self, cut: float, rising: bool) -> "Blend":
         """Itself: its search takes the cut from the decision."""

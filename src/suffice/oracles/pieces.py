@@ -71,7 +71,8 @@ class Pieces:
             self.least_size += float(reach @ np.abs(layer.biases))
             reach = reach @ np.abs(layer.weights)
         reach = np.maximum(reach, model.gains) if model.gains else reach
-        for index, (source, column, gain) in enumerate(zip(model.inputs, weights.T, reach, strict=True)):
+        sources = model.inputs[: network.inputs]
+        for index, (source, column, gain) in enumerate(zip(sources, weights.T, reach, strict=True)):
             feature, own = space.features[source.column], self.of(source.column)
             if isinstance(feature, Choice):
                 value = np.where(feature.accepted, source.on_cells(feature), 0.0)
