@@ -6,6 +6,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_STATIC NOMINSIZE
+  src/native/blend.cpp
   src/native/brancher.cpp
   src/native/climber.cpp
   src/native/dual.cpp
@@ -15,7 +16,8 @@ nanobind_add_module(_native NB_STATIC NOMINSIZE
   src/native/module.cpp
   src/native/prover.cpp
   src/native/search.cpp
-  src/native/table.cpp)
+  src/native/table.cpp
+  src/native/tally.cpp)
 
 # A fused multiply-add would round differently from the libraries whose sums are replayed.
 if(NOT MSVC)

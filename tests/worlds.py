@@ -40,6 +40,7 @@ MORE_FAMILIES = (
     "network",
     "deep network",
     "binarised",
+    "vote",
 )
 COLOURS = ["blue", "green", "red"]
 
@@ -142,7 +143,7 @@ def fitted(rng, rows, family):
     labels = [*range(count), *(rng.randrange(count) if rng.random() < 0.25 else label for label in planted[count:])]
     depth, trees = rng.randint(1, 4), rng.choice([2, 4, 6])  # even, so that votes tie
     if family in MORE_FAMILIES:
-        labels = [label % 2 for label in labels] if family == "threshold" else labels
+        labels = [label % 2 for label in labels] if family in ("threshold", "vote") else labels
         model = piped(rng, rows, family, seed)
         with warnings.catch_warnings(action="ignore"):
             # Every value occurs once, so that none is unknown and no column is empty.
@@ -193,6 +194,9 @@ def piped(rng, rows, family, seed):
         "pipeline": lambda: boosted,
         "threshold": lambda: FixedThresholdClassifier(
             rng.choice([forest, logistic, boosted]), threshold=rng.choice([0.25, 0.5, 0.7]), pos_label=rng.randrange(2)
+        ),
+        "vote": lambda: ensemble.VotingClassifier(
+            [("a", forest), ("b", boosted), *[("c", logistic)] * rng.randrange(2)], voting=rng.choice(["soft", "hard"])
         ),
         "linear": lambda: logistic,
         "network": lambda: MLPClassifier((6,), solver="lbfgs", max_iter=30, random_state=seed),

@@ -8,6 +8,7 @@ namespace {
 constexpr Gain tie = 1 << 20;
 
 // A box is swept again while a sweep takes a third of its slack, up to these many times.
+const double GAIN = std::getenv("GAIN") ? std::atof(std::getenv("GAIN")) : 0.67;
 constexpr int root_sweeps = 10, inner_sweeps = 3;
 
 // The best leaf in both masks. Every open segment has a live leaf, so there is one.
@@ -21,7 +22,7 @@ template <bool Wide> inline int best_of(const Word *alive, const Word *mask) {
 
 } // namespace
 
-Brancher::Brancher(std::shared_ptr<const Table> table, int quick)
+Brancher::Brancher(const Ensemble &ensemble, const Contest &contest, std::shared_ptr<const Table> table, int quick)
     : table_(std::move(table)), quick_(quick), domains_(*table_), root_(table_->words), near_(table_->first.size() - 1),
       is_stale_(table_->trees.size()), is_open_(near_.size()), loss_(table_->start.size()) {
     int words = 0, widest = 1;
@@ -33,6 +34,8 @@ Brancher::Brancher(std::shared_ptr<const Table> table, int quick)
     }
     allowed_.resize(words);
     scratch_.resize(widest);
+    if (!ensemble.blends.empty() && !contest.others.empty())
+        tally_ = std::make_unique<Tally>(ensemble, contest.label, *table_);
 }
 
 template <bool Wide> void Brancher::allowed(const Table::Slot &slot, Word *out) const {
@@ -79,7 +82,15 @@ template <bool Wide> Gain Brancher::slack(const Table::Duel &duel, const Word *a
     return bound - duel.need;
 }
 
-bool Brancher::promising() {
+// Starts the tally's round with the best leaves, and says whether they may do.
+template <bool Wide> bool Brancher::count_votes(const Word *alive) {
+    tally_->begin(domains_);
+    for (size_t duel = 0; duel < table_->duels.size(); ++duel)
+        tally_->bound(static_cast<int>(duel), slack<Wide>(table_->duels[duel], alive));
+    return tally_->spare() >= 0;
+}
+
+bool Brancher::promising(const Terms &terms) {
     const Table &table = *table_;
     for (int t : stale_) {
         const Table::Tree &tree = table.trees[t];
@@ -93,6 +104,10 @@ bool Brancher::promising() {
         is_stale_[t] = 0;
     }
     stale_.clear();
+    if (tally_) {
+        tally_->load(terms);
+        return count_votes<true>(root_.data());
+    }
     return std::all_of(table.duels.begin(), table.duels.end(), [&](const Table::Duel &duel) {
         return (table.wide ? slack<true>(duel, root_.data()) : slack<false>(duel, root_.data())) >= 0;
     });
@@ -148,8 +163,10 @@ template <bool Wide> bool Brancher::run(Judge &judge) {
 
 bool Brancher::start_duals() {
     duals_.resize(table_->duels.size());
+    if (tally_)
+        count_votes<true>(alive_.data());
     for (size_t duel = 0; duel < duals_.size(); ++duel)
-        if (!duals_[duel].start(*table_, table_->duels[duel], alive_.data(), domains_, !table_->all_trees))
+        if (!duals_[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees, tally_.get()))
             return false;
     return true;
 }
@@ -184,15 +201,25 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
             return Step::closed;
         guess_ = near_;
         bool gaining = false;
+        if (tally_) {
+            tally_->begin(domains_);
+            std::for_each(duals_.begin(), duals_.end(), std::mem_fn(&Dual::report));
+        }
+        const double spare = tally_ ? tally_->spare() : 0;
         for (Dual &dual : duals_) {
             const Gain before = dual.slack();
             if (!dual.sweep(domains_, first, near_, guess_))
                 return Step::closed;
             gaining |= 3 * dual.slack() < 2 * before;
         }
+        if (tally_) {
+            if (narrow_blend() == Step::closed)
+                return Step::closed;
+            gaining = first < 0 || tally_->spare() < GAIN * spare;
+        }
         if (gaining && sweeps < (first < 0 ? root_sweeps : inner_sweeps))
             continue;
-        auto reaches = [&](Dual &dual) { return dual.reaches(guess_); };
+        auto reaches = [&](Dual &dual) { return tally_ || dual.reaches(guess_); };
         if (repair_guess() && std::all_of(duals_.begin(), duals_.end(), reaches) && judge.point(guess_))
             return Step::found;
         if (judge.guess(guess_))
@@ -201,6 +228,8 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         bool undecided = false;
         for (Dual &dual : duals_)
             undecided |= dual.offer(domains_, split);
+        if (tally_)
+            tally_->offer(domains_, split);
         if (split.feature >= 0) {
             split.low_first = domains_.ranks()[guess_[split.feature]] < split.rank;
             return Step::split;
@@ -208,6 +237,15 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         if (!undecided) // otherwise a feature has just been fixed, and the next sweep will see it
             return Step::settled;
     }
+}
+
+Brancher::Step Brancher::narrow_blend() {
+    if (!tally_->narrow(domains_, guess_))
+        return Step::split;
+    for (size_t feature = 0; feature < guess_.size(); ++feature)
+        if (!domains_.count(static_cast<int>(feature)))
+            return Step::closed;
+    return Step::narrowed;
 }
 
 void Brancher::take(const Split &split, bool low) {
@@ -239,20 +277,23 @@ template <bool Wide> Brancher::Step Brancher::expand(Judge &judge, Split &split)
         domains_.drain([&](int feature) { filter<Wide>(feature); });
         split = {};
         guess_ = near_;
-        step = Step::split;
-        for (auto duel = table_->duels.begin(); duel != table_->duels.end() && step == Step::split; ++duel)
-            step = weigh<Wide>(*duel, split);
+        step = tally_ && !count_votes<Wide>(alive_.data()) ? Step::closed : Step::split;
+        for (size_t duel = 0; duel < table_->duels.size() && step == Step::split; ++duel)
+            step = weigh<Wide>(static_cast<int>(duel), split);
+        if (tally_ && step == Step::split && (step = narrow_blend()) == Step::split)
+            tally_->offer(domains_, split);
         if (step == Step::closed)
             return step;
     }
-    if (repair_guess() && reaches_needs<Wide>() && judge.point(guess_))
+    if (repair_guess() && (tally_ || reaches_needs<Wide>()) && judge.point(guess_))
         return Step::found;
     return split.feature < 0 ? Step::settled : Step::split;
 }
 
-template <bool Wide> Brancher::Step Brancher::weigh(const Table::Duel &duel, Split &split) {
+template <bool Wide> Brancher::Step Brancher::weigh(int number, Split &split) {
     const Table &table = *table_;
-    const Gain room = slack<Wide>(duel, alive_.data());
+    const Table::Duel &duel = table.duels[number];
+    const Gain floor = tally_ ? tally_->floor(number) : 0, room = slack<Wide>(duel, alive_.data()) - floor;
     if (room < 0)
         return Step::closed;
     for (int t = duel.tree; t < duel.tree_end; ++t) {
@@ -271,7 +312,7 @@ template <bool Wide> Brancher::Step Brancher::weigh(const Table::Duel &duel, Spl
     Step step = Step::split;
     for (int feature : open_) {
         is_open_[feature] = 0;
-        if (step != Step::closed && apply_regret(feature, room, split))
+        if (step != Step::closed && apply_regret(number, feature, room, floor, split))
             step = domains_.count(feature) ? Step::narrowed : Step::closed;
     }
     open_.clear();
@@ -314,7 +355,7 @@ template <bool Wide> void Brancher::add_regret(const Table::Slot &slot, const Ta
 
 // Removes the positions that cost more than the slack, and says whether there were any.
 // Otherwise offers the feature's best split, and guesses its position of least regret.
-bool Brancher::apply_regret(int feature, Gain slack, Split &split) {
+bool Brancher::apply_regret(int duel, int feature, Gain slack, Gain floor, Split &split) {
     const int first = table_->first[feature], count = domains_.count(feature);
     Loss *loss = &loss_[first];
     const int near = domains_.ranks()[near_[feature]];
@@ -329,7 +370,13 @@ bool Brancher::apply_regret(int feature, Gain slack, Split &split) {
         domains_.narrow(feature, [&](int, int rank) { return loss[rank].at <= slack; });
         return true;
     }
-    offer_splits(feature, loss, count, tie, split);
+    if (tally_) {
+        for (int position = first; domains_.ranks()[position] < count; ++position)
+            tally_->bound(duel, position, slack + floor - loss[domains_.ranks()[position]].at);
+        tally_->add(duel, feature, loss, count, 1);
+    } else {
+        offer_splits(feature, loss, count, tie, split);
+    }
     guess_[feature] = domains_.at_rank(feature, cheapest);
     return false;
 }

@@ -31,7 +31,7 @@ class Judge {
 class Brancher {
   public:
     // `quick` boxes are opened before the dual bound takes over.
-    Brancher(std::shared_ptr<const Table> table, int quick);
+    Brancher(const Ensemble &ensemble, const Contest &contest, std::shared_ptr<const Table> table, int quick);
 
     const Table &table() const { return *table_; }
     const Domains &domains() const { return domains_; }
@@ -41,7 +41,7 @@ class Brancher {
     void reset(int feature, const Cells &places, int near);
 
     // Whether the best leaves of the box meet every need. If not, there is nothing to search.
-    bool promising();
+    bool promising(const Terms &terms);
 
     // True when the judge has accepted something. `learned` is over places.
     bool search(Judge &judge, const std::vector<Clause> &learned);
@@ -59,13 +59,15 @@ class Brancher {
     bool run_dual(Judge &judge);
     Step expand_dual(Judge &judge, int first, Split &split);
     template <bool Wide> Step expand(Judge &judge, Split &split);
-    template <bool Wide> Step weigh(const Table::Duel &duel, Split &split);
+    template <bool Wide> bool count_votes(const Word *alive);
+    template <bool Wide> Step weigh(int number, Split &split);
     template <bool Wide> void add_regret(const Table::Slot &slot, const Table::Tree &tree, int best, Gain cap);
     template <bool Wide> void allowed(const Table::Slot &slot, Word *out) const;
     template <bool Wide> void filter(int feature);
     template <bool Wide> bool reaches_needs();
     template <bool Wide> Gain slack(const Table::Duel &duel, const Word *alive) const;
-    bool apply_regret(int feature, Gain slack, Split &split);
+    bool apply_regret(int duel, int feature, Gain slack, Gain floor, Split &split);
+    Step narrow_blend();
     bool repair_guess();
     void take(const Split &split, bool low);
 
@@ -80,6 +82,7 @@ class Brancher {
     std::vector<Pending> pending_;
     std::vector<Clause> learned_;
     std::vector<Dual> duals_;
+    std::unique_ptr<Tally> tally_; // for a blend
     Cells positions_;
 };
 

@@ -12,9 +12,9 @@ constexpr double noise = 1e-9; // a smaller lead may be rounding
 
 } // namespace
 
-Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const std::vector<Clause> &stated,
+Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
                  const std::vector<Clause> &learned)
-    : ensemble_(ensemble), label_(label), other_(other), box_(box), clauses_{&stated, &learned} {
+    : ensemble_(ensemble), label_(label), other_(other), box_(box), terms_(terms), blend_(ensemble.blends.empty() ? nullptr : &ensemble.blends[label]), clauses_{&stated, &learned} {
     for (size_t t = 0; t < ensemble.trees.size(); ++t)
         if (ensemble.feeds(ensemble.trees[t], label) || ensemble.feeds(ensemble.trees[t], other))
             trees_.push_back(static_cast<int>(t));
@@ -63,12 +63,24 @@ double Climber::settle() {
 }
 
 double Climber::measure() {
-    double lead = ensemble_.head_start(label_, other_);
+    sums_.clear();
+    for (int part = 0; part < ensemble_.parts(); ++part)
+        sums_.push_back(ensemble_.head_start(part, label_, other_));
     for (int t : trees_) {
         int index = ensemble_.trees[t].root;
         for (const Ensemble::Node *node; (node = &ensemble_.nodes[index])->feature >= 0; ++work_)
             index = ensemble_.child(*node, point_[node->feature]);
-        lead += ensemble_.lead(ensemble_.trees[t], leaves_[t] = index, label_, other_);
+        sums_[ensemble_.trees[t].part] += ensemble_.lead(ensemble_.trees[t], leaves_[t] = index, label_, other_);
+    }
+    double lead = sums_[0];
+    if (blend_) {
+        scores_ = terms_.start;
+        for (size_t f = 0; f < terms_.of.size(); ++f)
+            for (int unit = 0; unit < blend_->units && !terms_.of[f].empty(); ++unit)
+                scores_[unit] += terms_.of[f][point_[f] * blend_->units + unit];
+        for (int part = 0; part < ensemble_.parts(); ++part) // a voter's tie goes to the first class
+            scores_.push_back(sums_[part] / ensemble_.divisor(part) + (label_ < other_ ? noise : -noise));
+        lead = blend_->lead(scores_.data());
     }
     for (const std::vector<Clause> *clauses : clauses_)
         for (const Clause &clause : *clauses)
@@ -132,6 +144,8 @@ void Climber::pull(std::vector<int> &point, const std::vector<int> &near, const 
 }
 
 void Climber::move(int feature, int place) {
+    if (blend_)
+        std::copy_n(&trial_[(place - low_) * scores_.size()], scores_.size(), scores_.begin());
     point_[feature] = place;
     for (const Piece &piece : pieces_)
         if (piece.begin <= place && place < piece.end)
@@ -140,7 +154,8 @@ void Climber::move(int feature, int place) {
 
 // Walks each tree with one feature free, which gives the lead at each of its places at once, less a constant.
 void Climber::survey(int feature, int low, int high) {
-    profile_.assign(high - low + 1, 0);
+    const int length = high - low + 1;
+    profile_.assign(length * ensemble_.parts(), 0);
     pieces_.clear();
     for (int t : trees_) {
         if (!ensemble_.may_pass(leaves_[t], feature))
@@ -153,7 +168,8 @@ void Climber::survey(int feature, int low, int high) {
                 piece.node = ensemble_.child(*node, point_[node->feature]);
             if (node->feature < 0) {
                 const double lead = ensemble_.lead(ensemble_.trees[t], piece.node, label_, other_);
-                profile_[piece.begin - low] += lead, profile_[piece.end - low] -= lead;
+                double *own = &profile_[length * ensemble_.trees[t].part];
+                own[piece.begin - low] += lead, own[piece.end - low] -= lead;
                 pieces_.push_back(piece);
                 continue;
             }
@@ -164,6 +180,8 @@ void Climber::survey(int feature, int low, int high) {
             work_ += 3;
         }
     }
+    if (blend_)
+        blend_profiles(feature, low, high);
     for (const std::vector<Clause> *clauses : clauses_)
         for (const Clause &clause : *clauses) {
             const Literal *own = nullptr;
@@ -178,6 +196,32 @@ void Climber::survey(int feature, int low, int high) {
         }
     std::partial_sum(profile_.begin(), profile_.end(), profile_.begin());
     work_ += (high - low) / 4;
+}
+
+// From the steps of each part's sum to those of the blend's lead. The members' scores at each place are kept.
+void Climber::blend_profiles(int feature, int low, int high) {
+    const int length = high - low + 1, units = blend_->units, members = blend_->members(), here = point_[feature];
+    trial_.resize(length * members), low_ = low;
+    for (int unit = 0; unit < units; ++unit) {
+        const std::vector<double> &terms = terms_.of[feature];
+        for (int place = low; place < high; ++place)
+            trial_[(place - low) * members + unit] =
+                scores_[unit] + (terms.empty() ? 0 : terms[place * units + unit] - terms[here * units + unit]);
+    }
+    for (int part = 0; part < ensemble_.parts(); ++part) {
+        double *own = &profile_[length * part];
+        std::partial_sum(own, own + length, own);
+        const double share = 1 / ensemble_.divisor(part);
+        for (int i = 0; i < length; ++i)
+            trial_[i * members + units + part] = scores_[units + part] + (own[i] - own[here - low]) * share;
+    }
+    profile_.assign(length, 0);
+    for (int i = 0; i + 1 < length; ++i) {
+        const double *scores = &trial_[i * members];
+        profile_[i] = i && std::equal(scores, scores + members, scores - members) ? profile_[i - 1] : blend_->lead(scores);
+    }
+    std::adjacent_difference(profile_.begin(), profile_.end(), profile_.begin());
+    work_ += length * members;
 }
 
 // Moves the point down one tree, mostly to the better side of each split.

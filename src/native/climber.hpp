@@ -11,8 +11,8 @@ namespace suffice {
 
 class Climber {
   public:
-    // It refers to the box and the two lists of clauses, which may change between climbs.
-    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const std::vector<Clause> &stated,
+    // It refers to the box, the terms and the two lists of clauses, which may change between climbs.
+    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
             const std::vector<Clause> &learned);
 
     // Call it whenever the box has changed.
@@ -41,6 +41,7 @@ class Climber {
     double climb(double lead);
     double step(int feature);
     void survey(int feature, int low, int high);
+    void blend_profiles(int feature, int low, int high);
     void move(int feature, int place);
     void leap();
     int random(size_t count);
@@ -48,12 +49,15 @@ class Climber {
     const Ensemble &ensemble_;
     const int label_, other_;
     const Box &box_;
+    const Terms &terms_;
+    const Blend *const blend_; // or null
     const std::vector<Clause> *const clauses_[2];
     std::vector<int> trees_, leaves_, open_, point_, best_, scratch_;
     std::vector<std::vector<int>> summits_;
     std::vector<std::pair<double, int>> starts_;
     std::vector<Piece> pieces_, stack_;
-    std::vector<double> profile_;
+    std::vector<double> profile_, sums_, scores_, trial_; // sums are the parts', and scores a blend's members'
+    int low_ = 0; // the first place of the last survey
     double best_lead_ = 0;
     size_t climbs_ = 0;
     std::uint64_t seed_ = 0;

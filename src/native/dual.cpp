@@ -12,8 +12,9 @@ Gain shift_up(Gain value, int bits) { return -(-value >> bits); }
 
 } // namespace
 
-bool Dual::start(const Table &table, const Table::Duel &duel, const Word *alive, const Domains &domains, bool lump) {
-    depth_ = 0;
+bool Dual::start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally) {
+    const Table::Duel &duel = table.duels[number];
+    table_ = &table, tally_ = tally, number_ = number, depth_ = 0, floor_ = 0;
     const int width = kernels().width, *rank = domains.ranks();
     Gain slack = -duel.need;
     bits_.clear();
@@ -41,9 +42,12 @@ bool Dual::start(const Table &table, const Table::Duel &duel, const Word *alive,
     leaf_at_.push_back(static_cast<int>(bits_.size()));
 
     // Gains and the need are rounded up to coarser units. Round gains stay exact, and so do their ties.
+    if (tally)
+        slack = std::min(slack - tally->floor(number), tally->scope(number));
     int shift = 0;
     while (slack >> shift >> slack_bits > 0)
         ++shift;
+    shift_ = shift;
     const int trees = duel.tree_end - duel.tree;
     full_slack_ = -shift_up(duel.need, shift);
     losses_.clear();
@@ -117,6 +121,8 @@ bool Dual::start(const Table &table, const Table::Duel &duel, const Word *alive,
 
 bool Dual::sweep(Domains &domains, int first, const std::vector<int> &near, std::vector<int> &guess) {
     const int count = static_cast<int>(features_.size());
+    if (tally_)
+        floor_ = tally_->floor(number_) >> shift_;
     int start = 0;
     while (start < count && features_[start].index != first)
         ++start;
@@ -125,7 +131,9 @@ bool Dual::sweep(Domains &domains, int first, const std::vector<int> &near, std:
         if (state_.active[number] && !update(number, domains, near[f], guess[f]))
             return false;
     }
-    return state_.slack >= 0;
+    if (tally_)
+        report();
+    return state_.slack >= floor_;
 }
 
 bool Dual::update(int number, Domains &domains, int near, int &guess) {
@@ -174,7 +182,7 @@ bool Dual::update(int number, Domains &domains, int near, int &guess) {
         cheapest = sum < least + (r <= target) ? r : cheapest;
         excess_[r] = least = std::min(least, sum);
     }
-    if (least > room)
+    if (least > room - floor_)
         return false;
     sum = never;
     for (int r = count - 1; r > cheapest; --r)
@@ -195,8 +203,10 @@ bool Dual::update(int number, Domains &domains, int near, int &guess) {
     kernel.scatter(links_.data(), which, links, open_.data(), state_.costs.data());
 
     guess = domains.at_rank(feature.index, cheapest);
-    if (most > room)
-        domains.narrow(feature.index, [&](int, int r) { return total_[r] <= room; });
+    for (int position = table_->first[feature.index]; tally_ && rank[position] < count; ++position)
+        tally_->bound(number_, position, in_gains(room - total_[rank[position]]));
+    if (most > room - floor_)
+        domains.narrow(feature.index, [&](int, int r) { return total_[r] <= room - floor_; });
     return true;
 }
 
@@ -242,7 +252,10 @@ bool Dual::offer(const Domains &domains, Split &split) {
             add_sides(steps_.data(), steps, sides_.data());
             sides_[0].below -= least;
         }
-        offer_splits(f, sides_.data(), count, 1, split);
+        if (tally_)
+            tally_->add(number_, f, sides_.data(), count, Gain{1} << shift_);
+        else
+            offer_splits(f, sides_.data(), count, 1, split);
     }
     return undecided;
 }

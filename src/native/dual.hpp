@@ -10,15 +10,15 @@
 
 #include "domains.hpp"
 #include "lanes.hpp"
-#include "split.hpp"
+#include "tally.hpp"
 
 namespace suffice {
 
 class Dual {
   public:
     // Starts on the live leaves of one duel. False if some tree has too many of them. With `lump`,
-    // the leaves that tie for a tree's worst count as one.
-    bool start(const Table &table, const Table::Duel &duel, const Word *alive, const Domains &domains, bool lump);
+    // the leaves that tie for a tree's worst count as one. In a blend it reports to the `tally`, which says what it needs.
+    bool start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally);
     // Whether some lane stands for several leaves, so that one lane left is not one leaf left.
     bool lumped() const { return lumped_; }
 
@@ -26,7 +26,9 @@ class Dual {
     // one given. Removes positions that cost too much. False when the box holds no solution.
     bool sweep(Domains &domains, int first, const std::vector<int> &near, std::vector<int> &guess);
 
-    Gain slack() const { return state_.slack; }
+    Gain slack() const { return state_.slack - floor_; }
+    // Gives the tally the bound as it stands.
+    void report() const { tally_->bound(number_, in_gains(state_.slack)); }
     // Whether a point of the box may meet the need. Like `offer`, it follows a sweep.
     bool reaches(const std::vector<int> &positions);
     // Offers splits. False when each tree has one leaf left.
@@ -49,7 +51,12 @@ class Dual {
     };
 
     bool update(int number, Domains &domains, int near, int &guess);
+    Gain in_gains(Gain slack) const { return (slack + 1) * (Gain{1} << shift_) - 1; }
 
+    const Table *table_ = nullptr;
+    Tally *tally_ = nullptr;
+    int number_ = 0, shift_ = 0;
+    Gain floor_ = 0; // the slack that must remain
     bool lumped_ = false;
     std::vector<Feature> features_;
     std::vector<Link> links_;

@@ -23,13 +23,19 @@ bool stays_below(double value, double divisor) {
 } // namespace
 
 Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const std::vector<int> &tests,
-                   std::vector<Tree> trees_in, std::vector<double> values, int width, Arithmetic arithmetic)
+                   std::vector<Tree> trees_in, std::vector<double> values, int width, const std::vector<Arithmetic> &parts_in, std::vector<Blend> blends_in)
     : axes(std::move(axes_in)), nodes(std::move(nodes_in)), trees(std::move(trees_in)), importance(axes.size()),
-      above_(nodes.size()), values_(std::move(values)), width_(width), arithmetic_(std::move(arithmetic)) {
+      blends(std::move(blends_in)), above_(nodes.size()), values_(std::move(values)), width_(width) {
+    for (const Arithmetic &part : parts_in) {
+        parts_.push_back({part, 1, {}, false});
+        require(part.divisor >= 1 && part.divisor < 1e15 && part.band >= 0 && part.base.size() == parts_[0].base.size(),
+                "the arithmetic is invalid");
+    }
+    require(blends.empty() ? parts() == 1 : parts() > 0 && blends.size() == 2 && classes() == 2, "the parts do not fit");
+    for (const Blend &blend : blends)
+        require(blend.units >= 0 && blend.units == blends[0].units && blend.members() == blend.units + parts(), "each member needs one link");
     require(width_ >= 1 && width_ <= classes() && values_.size() == nodes.size() * width_,
             "the leaves have the wrong shape");
-    require(arithmetic_.divisor >= 1 && arithmetic_.divisor < 1e15 && arithmetic_.band >= 0,
-            "the arithmetic is invalid");
     for (const Axis &axis : axes)
         require(axis.size() >= 2 && axis.high.size() == axis.low.size(), "a feature has too few cells");
     for (const Node &node : nodes) {
@@ -49,7 +55,9 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
     std::vector<std::vector<int>> members;
     for (Tree &tree : trees) {
         require(tree.output >= 0 && tree.output <= classes() - width_, "a tree names a class that the model lacks");
+        require(tree.part >= 0 && tree.part < parts(), "a tree names a part that the model lacks");
         members.push_back(preorder(tree, seen));
+        share[tree.root] = divisor(0) / divisor(tree.part);
         for (int index : members.back())
             if (const Node &node = nodes[index]; node.feature >= 0) {
                 share[node.left] = share[node.right] = share[index] / 2;
@@ -69,7 +77,8 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
             }
         }
     }
-    bound_rounding(members);
+    for (int part = 0; part < parts(); ++part)
+        bound_rounding(part, members);
     arrange(tests, pull);
 }
 
@@ -148,17 +157,18 @@ void Ensemble::arrange(const std::vector<int> &tests, const std::vector<double> 
 }
 
 // Each addition is off by at most half a unit in the last place of the greatest partial sum.
-void Ensemble::bound_rounding(const std::vector<std::vector<int>> &members) {
-    const int digits = arithmetic_.single ? std::numeric_limits<float>::digits : std::numeric_limits<double>::digits;
-    double total = arithmetic_.band;
+void Ensemble::bound_rounding(int number, const std::vector<std::vector<int>> &members) {
+    Part &part = parts_[number];
+    const int digits = part.single ? std::numeric_limits<float>::digits : std::numeric_limits<double>::digits;
+    double total = part.band;
     int odd_bases = 0;
-    exact_votes_ = !arithmetic_.single && arithmetic_.band == 0;
+    part.exact_votes = !part.single && part.band == 0;
     for (int label = 0; label < classes(); ++label) {
-        const double base = arithmetic_.base[label];
+        const double base = part.base[label];
         double least = base, most = base, error = 0;
         total += std::abs(base);
         for (size_t t = 0; t < trees.size(); ++t) {
-            if (!feeds(trees[t], label))
+            if (trees[t].part != number || !feeds(trees[t], label))
                 continue;
             double low = HUGE_VAL, high = -HUGE_VAL;
             for (int index : members[t])
@@ -171,49 +181,71 @@ void Ensemble::bound_rounding(const std::vector<std::vector<int>> &members) {
             require(total < 1e36, "its scores are too large to add up");
             const double reach = (std::max(-least, most) + error) * (1 + 1e-9) + 1e-37;
             error += std::ldexp(1, std::ilogb(reach) - digits);
-            exact_votes_ = exact_votes_ && is_round(base);
+            part.exact_votes = part.exact_votes && is_round(base);
         }
         // The division can merge scores that differ in their last places.
-        error_.push_back(error + std::ldexp(std::max(-least, most), -50));
+        part.error.push_back(error + std::ldexp(std::max(-least, most), -50));
         if (!is_round(base)) { // as a threshold's is. The division may tie it only with sums that a tie treats alike
             ++odd_bases;
-            exact_votes_ = exact_votes_ && (label == classes() - 1 || stays_below(base, arithmetic_.divisor)) &&
-                           (label == 0 || stays_below(-base, arithmetic_.divisor));
+            part.exact_votes = part.exact_votes && (label == classes() - 1 || stays_below(base, part.divisor)) &&
+                           (label == 0 || stays_below(-base, part.divisor));
         }
     }
     require(total < 1e36, "its scores are too large to add up");
-    scale_ = std::ldexp(1, 50 - std::ilogb(total + 1));
-    exact_votes_ = exact_votes_ && total < 1e9 && odd_bases <= 1;
+    part.scale = std::ldexp(1, 50 - std::ilogb(total + 1));
+    part.exact_votes = part.exact_votes && total < 1e9 && odd_bases <= 1;
 }
 
 void Ensemble::score(const std::vector<int> &places, std::vector<double> &scores) const {
-    scores = arithmetic_.base;
+    if (!blends.empty())
+        return score_voters(places, scores);
+    const Part &part = parts_[0];
+    scores = part.base;
     for (const Tree &tree : trees) {
-        int index = tree.root;
-        for (const Node *node; (node = &nodes[index])->feature >= 0;)
-            index = child(*node, places[node->feature]);
-        const double *leaf = &values_[static_cast<size_t>(index) * width_];
+        const double *own = &values_[static_cast<size_t>(leaf(tree, places)) * width_];
         for (int k = 0; k < width_; ++k) {
             double &sum = scores[tree.output + k];
-            sum = arithmetic_.single ? static_cast<float>(sum) + static_cast<float>(leaf[k]) : sum + leaf[k];
+            sum = part.single ? static_cast<float>(sum) + static_cast<float>(own[k]) : sum + own[k];
         }
     }
-    if (arithmetic_.divisor != 1)
+    if (part.divisor != 1)
         for (double &sum : scores)
-            sum /= arithmetic_.divisor;
+            sum /= part.divisor;
+}
+
+void Ensemble::score_voters(const std::vector<int> &places, std::vector<double> &scores) const {
+    std::vector<Gain> sums(2 * parts_.size());
+    for (const Tree &tree : trees) {
+        const int index = leaf(tree, places);
+        sums[tree.part] += gain(tree, index, 0, 1);
+        sums[parts() + tree.part] += gain(tree, index, 1, 0);
+    }
+    scores.clear();
+    for (int label : {0, 1})
+        for (int part = 0; part < parts(); ++part)
+            scores.push_back(static_cast<double>(sums[scores.size()] - need(part, label, 1 - label)) * grain(part));
+}
+
+bool Ensemble::may_win(const std::vector<double> &scores, int label) const {
+    return has_units() || blends[label].spare(&scores[label * parts()]) >= 0;
 }
 
 Outcome Ensemble::compare(const std::vector<double> &scores, int label, int other) const {
+    if (!blends.empty())
+        return !may_win(scores, label) ? Outcome::loses : may_win(scores, other) ? Outcome::close : Outcome::wins;
+    const Part &part = parts_[0];
     const double lead = scores[label] - scores[other];
     // With two classes one score may be an estimated cut, so only the library can break that tie.
-    if (lead == 0 && (arithmetic_.band == 0 || classes() > 2))
+    if (lead == 0 && (part.band == 0 || classes() > 2))
         return label < other ? Outcome::wins : Outcome::loses;
-    if (std::abs(lead) <= arithmetic_.band)
+    if (std::abs(lead) <= part.band)
         return Outcome::close;
     return lead > 0 ? Outcome::wins : Outcome::loses;
 }
 
 int Ensemble::winner(const std::vector<double> &scores) const {
+    if (!blends.empty())
+        return may_win(scores, 0) == may_win(scores, 1) ? -1 : may_win(scores, 1);
     const int best = static_cast<int>(std::max_element(scores.begin(), scores.end()) - scores.begin());
     for (int other = 0; other < classes(); ++other)
         if (other != best && compare(scores, best, other) != Outcome::wins)
@@ -224,20 +256,22 @@ int Ensemble::winner(const std::vector<double> &scores) const {
 // Forests tie exactly and often, and a margin round the cut would make the search visit every tie.
 // So where sums of round leaves are exact, the margin is carried by the other leaves instead.
 Gain Ensemble::gain(const Tree &tree, int leaf, int label, int other) const {
+    const Part &part = parts_[tree.part];
     const double ours = value(tree, leaf, label), theirs = value(tree, leaf, other);
-    double gain = std::ceil(ours * scale_) - std::floor(theirs * scale_);
-    if (exact_votes_ && !(is_round(ours) && is_round(theirs)))
-        gain += std::ceil((error_[label] + error_[other]) * scale_) + 2;
+    double gain = std::ceil(ours * part.scale) - std::floor(theirs * part.scale);
+    if (part.exact_votes && !(is_round(ours) && is_round(theirs)))
+        gain += std::ceil((part.error[label] + part.error[other]) * part.scale) + 2;
     return static_cast<Gain>(gain);
 }
 
-Gain Ensemble::need(int label, int other) const {
-    const double ours = arithmetic_.base[label] * scale_, theirs = arithmetic_.base[other] * scale_;
-    if (exact_votes_)
+Gain Ensemble::need(int number, int label, int other) const {
+    const Part &part = parts_[number];
+    const double ours = part.base[label] * part.scale, theirs = part.base[other] * part.scale;
+    if (part.exact_votes)
         return static_cast<Gain>(label < other ? std::ceil(theirs) - std::floor(ours)
                                                : std::floor(theirs) - std::ceil(ours) + 1);
-    const double margin = error_[label] + error_[other] + arithmetic_.band * arithmetic_.divisor;
-    return static_cast<Gain>(std::floor(theirs) - std::ceil(ours) - std::ceil(margin * scale_)) - 2;
+    const double margin = part.error[label] + part.error[other] + part.band * part.divisor;
+    return static_cast<Gain>(std::floor(theirs) - std::ceil(ours) - std::ceil(margin * part.scale)) - 2;
 }
 
 } // namespace suffice

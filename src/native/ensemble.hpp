@@ -2,6 +2,7 @@
 #pragma once
 
 #include "axis.hpp"
+#include "blend.hpp"
 
 #include <cstdint>
 
@@ -34,21 +35,27 @@ class Ensemble {
     struct Tree {
         int root;
         int output; // the first class that its leaves add to
+        int part;   // whose sums those are
         int leaves = 0;
     };
 
     // Tests come as ranges of cells, in rising order; empty and touching ranges are allowed.
     // Throws std::invalid_argument unless the arrays describe trees.
     Ensemble(std::vector<Axis> axes, std::vector<Node> nodes, const std::vector<int> &tests, std::vector<Tree> trees,
-             std::vector<double> values, int width, Arithmetic arithmetic);
+             std::vector<double> values, int width, const std::vector<Arithmetic> &parts, std::vector<Blend> blends);
 
     std::vector<Axis> axes;
     std::vector<Node> nodes;
     std::vector<Tree> trees;
     std::vector<double> importance; // how far each feature's splits move the scores
+    // None where the sums of the one part decide. Otherwise each part is a voter, and each of two classes has a blend.
+    const std::vector<Blend> blends;
 
     int features() const { return static_cast<int>(axes.size()); }
-    int classes() const { return static_cast<int>(arithmetic_.base.size()); }
+    int classes() const { return static_cast<int>(parts_[0].base.size()); }
+    int parts() const { return static_cast<int>(parts_.size()); }
+    // If so, its class varies inside a cell, and only the caller can judge a point.
+    bool has_units() const { return !blends.empty() && blends[0].units; }
     Edges test(const Node &node) const { return {tests_.data() + node.test, tests_.data() + node.test_end}; }
     bool feeds(const Tree &tree, int label) const { return label >= tree.output && label < tree.output + width_; }
     int child(const Node &node, int place) const {
@@ -62,20 +69,40 @@ class Ensemble {
     double lead(const Tree &tree, int node, int label, int other) const {
         return value(tree, node, label) - value(tree, node, other);
     }
-    double head_start(int label, int other) const { return arithmetic_.base[label] - arithmetic_.base[other]; }
+    double head_start(int part, int label, int other) const {
+        return parts_[part].base[label] - parts_[part].base[other];
+    }
+    double divisor(int part) const { return parts_[part].divisor; }
+    int leaf(const Tree &tree, const std::vector<int> &places) const {
+        int index = tree.root;
+        for (const Node *node; (node = &nodes[index])->feature >= 0;)
+            index = child(*node, places[node->feature]);
+        return index;
+    }
 
+    // For a blend, the scores are the most by which each voter can put the first class ahead, and then the second.
     void score(const std::vector<int> &places, std::vector<double> &scores) const;
     Outcome compare(const std::vector<double> &scores, int label, int other) const;
     int winner(const std::vector<double> &scores) const; // negative when only the library can say
 
     // `label` can beat `other` only where the gains of the leaves reached add up to the need.
     Gain gain(const Tree &tree, int leaf, int label, int other) const;
-    Gain need(int label, int other) const;
+    Gain need(int part, int label, int other) const;
+    // What one gain beyond the need adds to a lead, which it never falls short of.
+    double grain(int part) const { return 1 / (parts_[part].scale * parts_[part].divisor); }
 
   private:
+    struct Part : Arithmetic {
+        double scale = 1;          // fixed-point units in one unit of score
+        std::vector<double> error; // how far each class's computed score can be from its exact sum
+        bool exact_votes = false;  // sums of round leaves are exact, so their ties need no margin
+    };
+
     std::vector<int> preorder(Tree &tree, std::vector<char> &seen) const;
     void arrange(const std::vector<int> &tests, const std::vector<double> &pull);
-    void bound_rounding(const std::vector<std::vector<int>> &members);
+    void bound_rounding(int number, const std::vector<std::vector<int>> &members);
+    void score_voters(const std::vector<int> &places, std::vector<double> &scores) const;
+    bool may_win(const std::vector<double> &scores, int label) const;
     double value(const Tree &tree, int leaf, int label) const {
         return feeds(tree, label) ? values_[static_cast<size_t>(leaf) * width_ + label - tree.output] : 0;
     }
@@ -84,10 +111,7 @@ class Ensemble {
     std::vector<std::uint64_t> above_;
     std::vector<double> values_;
     int width_;
-    Arithmetic arithmetic_;
-    double scale_ = 1;          // fixed-point units in one unit of score
-    std::vector<double> error_; // how far each class's computed score can be from its exact sum
-    bool exact_votes_ = false;  // sums of round leaves are exact, so their ties need no margin
+    std::vector<Part> parts_;
 };
 
 } // namespace suffice

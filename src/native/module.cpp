@@ -20,6 +20,8 @@ using namespace suffice;
 namespace {
 
 template <class T> using Array = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using PartIn = std::tuple<int, std::vector<double>, bool, double, double>; // how many trees, and their `Arithmetic`
+using BlendIn = std::pair<std::vector<Array<double>>, double>;             // the levels of each link, and the need
 using Literals = std::vector<std::pair<int, Cells>>;
 
 struct Expired : std::exception {
@@ -67,7 +69,7 @@ std::vector<int> locate(const Ensemble &ensemble, const std::vector<double> &poi
 std::shared_ptr<Ensemble> make_ensemble(const std::vector<std::tuple<int, Array<double>, Array<double>>> &axes_in,
                                         Array<int> feature, Array<int> left, Array<int> right, Array<int> offsets,
                                         Array<int> tests, Array<int> roots, Array<int> outputs, Array<double> values,
-                                        int width, std::vector<double> base, bool single, double divisor, double band) {
+int width, const std::vector<PartIn> &parts_in, const std::vector<BlendIn> &blends_in) {
     const size_t count = feature.size();
     require(left.size() == count && right.size() == count && offsets.size() == count + 1 &&
                 outputs.size() == roots.size() && count < 1u << 30 && tests.size() < 1u << 30,
@@ -82,10 +84,22 @@ std::shared_ptr<Ensemble> make_ensemble(const std::vector<std::tuple<int, Array<
     for (size_t i = 0; i < count; ++i)
         nodes[i] = {feature(i), left(i), right(i), offsets(i), offsets(i + 1)};
     std::vector<Ensemble::Tree> trees;
-    for (size_t t = 0; t < roots.size(); ++t)
-        trees.push_back({roots(t), outputs(t)});
+    std::vector<Arithmetic> parts;
+    for (const auto &[own, base, single, divisor, band] : parts_in) {
+        require(own >= 0 && trees.size() + own <= roots.size(), "the parts have too many trees");
+        for (int t = 0; t < own; ++t)
+            trees.push_back({roots(trees.size()), outputs(trees.size()), static_cast<int>(parts.size())});
+        parts.push_back({base, single, divisor, band});
+    }
+    require(trees.size() == roots.size(), "a tree belongs to no part");
+    std::vector<Blend> blends;
+    for (const auto &[links, need] : blends_in) {
+        blends.push_back({{}, need, static_cast<int>(links.size()) - static_cast<int>(parts.size())});
+        for (const Array<double> &levels : links)
+            blends.back().links.emplace_back(copy(levels));
+    }
     return std::make_shared<Ensemble>(std::move(axes), std::move(nodes), copy(tests), std::move(trees), copy(values),
-                                      width, Arithmetic{std::move(base), single, divisor, band});
+                                      width, parts, std::move(blends));
 }
 
 // Looks at the clock and for Ctrl-C. It keeps the GIL while the work is quick, since taking it back from
@@ -192,12 +206,35 @@ class Session : private Host {
         return write_mask(mask_);
     }
 
+    // `terms` has a row of units for each cell of each feature in turn.
+    void weigh(std::vector<double> start, Array<double> terms) {
+        require(!busy_, "a search answers one query at a time");
+        const size_t units = start.size();
+        size_t cells = 0;
+        for (const Axis &axis : ensemble_.axes)
+            cells += axis.size();
+        auto tame = [](double term) { return std::abs(term) < 1e90; };
+        require(ensemble_.has_units() && static_cast<int>(units) == ensemble_.blends[0].units && terms.size() == cells * units &&
+                std::all_of(start.begin(), start.end(), tame) && std::all_of(terms.data(), terms.data() + terms.size(), tame),
+                "the terms do not fit");
+        Terms &own = search_.terms();
+        own.start = std::move(start), own.of.resize(ensemble_.axes.size());
+        const double *rows = terms.data();
+        for (size_t f = 0; f < own.of.size(); rows += ensemble_.axes[f++].size() * units) {
+            own.of[f].clear();
+            if (std::any_of(rows, rows + ensemble_.axes[f].size() * units, [](double term) { return term != 0; }))
+                for (int cell : ensemble_.axes[f].cell_at)
+                    own.of[f].insert(own.of[f].end(), rows + cell * units, rows + (cell + 1) * units);
+        }
+    }
+
     long long steps() const { return search_.steps(); }
 
   private:
     Search::Result run(const nb::list &box, const nb::tuple &classes, double deadline, long long steps = -1) {
         require(!busy_, "a search answers one query at a time");
         require(box.size() == spans_.size(), "a box needs one entry a feature");
+        require(!ensemble_.has_units() || !search_.terms().start.empty(), "the units need their terms");
         struct Busy {
             Session &session;
             ~Busy() {
@@ -330,18 +367,25 @@ NB_MODULE(_native, m) {
 
     nb::class_<Ensemble>(m, "Ensemble")
         .def(nb::new_(&make_ensemble), "axes"_a, "feature"_a, "left"_a, "right"_a, "offsets"_a, "tests"_a, "roots"_a,
-             "outputs"_a, "values"_a, "width"_a, "base"_a, "single"_a, "divisor"_a, "band"_a)
+             "outputs"_a, "values"_a, "width"_a, "parts"_a, "blends"_a)
         .def_ro("importance", &Ensemble::importance)
         .def("evaluate", [](const Ensemble &ensemble, const std::vector<double> &point) {
             std::vector<double> scores;
             ensemble.score(locate(ensemble, point), scores);
             return std::make_pair(ensemble.winner(scores), scores);
+        })
+        .def("blend", [](const Ensemble &ensemble, int label, const std::vector<double> &scores) {
+            require(label >= 0 && label < static_cast<int>(ensemble.blends.size()) &&
+                        scores.size() == ensemble.blends[label].links.size(), "no such blend");
+            return ensemble.blends[label].lead(scores.data());
         });
+    m.def("stair_ends", &Stairs::ends);
 
     nb::class_<Engine>(m, "Engine")
         .def(nb::new_([](std::shared_ptr<const Ensemble> ensemble, const Box &domain_in,
                          const std::vector<Literals> &clauses_in, bool complete, size_t budget, int quick) {
                  require(domain_in.size() == ensemble->axes.size(), "a domain needs one entry a feature");
+                 require(!complete || !ensemble->has_units(), "only the caller can judge a blend with units");
                  Box domain;
                  for (const Cells &cells : domain_in) {
                      domain.push_back(read_cells(*ensemble, static_cast<int>(domain.size()), cells));
@@ -357,10 +401,11 @@ NB_MODULE(_native, m) {
 
     nb::class_<Session>(m, "Search")
         .def(nb::init<std::shared_ptr<const Engine>, std::vector<double>, nb::object, nb::object>(), "engine"_a,
-             "near"_a, "classify"_a, "admit"_a)
+             "near"_a, "classify"_a.none(), "admit"_a)
         .def("find", &Session::find, "box"_a, "classes"_a, "deadline"_a)
         .def("attempt", &Session::attempt, "box"_a, "classes"_a, "deadline"_a, "steps"_a)
         .def("pull", &Session::pull, "point"_a, "order"_a, "first"_a, "margin"_a)
+        .def("weigh", &Session::weigh, "start"_a, "terms"_a)
         .def("probe", &Session::probe)
         .def_prop_ro("steps", &Session::steps);
 

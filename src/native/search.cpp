@@ -64,7 +64,7 @@ void Search::want(const std::vector<int> &classes) {
     for (int label = 0; label < ensemble_.classes(); ++label)
         if (!wanted_[label])
             others.push_back(label);
-    if (rivals.size() > 1) {
+    if (rivals.size() > 1 && !others.empty()) {
         ensemble_.score(near_, scores_);
         std::stable_sort(rivals.begin(), rivals.end(), [&](int a, int b) { return scores_[a] > scores_[b]; });
     }
@@ -105,7 +105,7 @@ Search::Result Search::attempt(long long steps) {
         if (entry.contest.others.empty())
             return find();
         if (!entry.climber)
-            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_,
+            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_, terms_,
                                                       engine_->clauses, learned_);
         contest_ = &entry.contest, climber_ = entry.climber.get();
         climber_->restart();
@@ -139,7 +139,7 @@ bool Search::summit(double lead) {
         return false;
     point_ = climber_->point();
     ensemble_.score(point_, scores_);
-    if (outcome() != Outcome::wins || !satisfies(engine_->clauses, point_))
+    if ((outcome() != Outcome::wins && !ensemble_.has_units()) || !satisfies(engine_->clauses, point_))
         return false;
     if (engine_->complete)
         return true;
@@ -151,7 +151,7 @@ bool Search::summit(double lead) {
 
 // Climbs from some of the points that the bound suggests, and from ever fewer as a proof grows likelier.
 bool Search::guess(const std::vector<int> &positions) {
-    if (!climber_ || steps_ < next_climb_ || !engine_->complete)
+    if (!climber_ || steps_ < next_climb_ || !(engine_->complete || ensemble_.has_units()))
         return false;
     for (int feature = 0; feature < ensemble_.features(); ++feature)
         point_[feature] = table_->start[positions[feature]];
@@ -174,7 +174,7 @@ bool Search::search_kept(Entry &entry) {
     if (!entry.ready) {
         host_.poll();
         if (auto table = engine_->table(entry.contest, [&] { host_.poll(); }))
-            entry.brancher = std::make_unique<Brancher>(std::move(table), engine_->quick);
+            entry.brancher = std::make_unique<Brancher>(ensemble_, entry.contest, std::move(table), engine_->quick);
         entry.seen.resize(box_.size());
         entry.ready = true;
     }
@@ -186,7 +186,7 @@ bool Search::search_kept(Entry &entry) {
             entry.seen[feature] = version_[feature];
         }
     table_ = &entry.brancher->table(), within_ = &box_;
-    return entry.brancher->promising() && entry.brancher->search(*this, learned_);
+    return entry.brancher->promising(terms_) && entry.brancher->search(*this, learned_);
 }
 
 bool Search::search_fresh(Box whole, bool all_trees) {
@@ -196,13 +196,13 @@ bool Search::search_fresh(Box whole, bool all_trees) {
         boxes.pop_back();
         host_.poll();
         Compiled compiled = compile(ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget,
-                                    [&] { ++steps_, host_.poll(); });
+                                    [&] { ++steps_, host_.poll(); }, [&](const auto &slacks) { return viable(box, slacks); });
         if (compiled.table) {
-            Brancher brancher(std::make_shared<const Table>(std::move(*compiled.table)), engine_->quick);
+            Brancher brancher(ensemble_, *contest_, std::make_shared<const Table>(std::move(*compiled.table)), engine_->quick);
             for (int feature = 0; feature < ensemble_.features(); ++feature)
                 brancher.reset(feature, box[feature], near_[feature]);
             table_ = &brancher.table(), within_ = &box;
-            if (brancher.promising() && brancher.search(*this, learned_))
+            if (brancher.promising(terms_) && brancher.search(*this, learned_))
                 return true;
         } else if (compiled.split >= 0) {
             const Ensemble::Node &node = ensemble_.nodes[compiled.split];
@@ -216,8 +216,26 @@ bool Search::search_fresh(Box whole, bool all_trees) {
     return false;
 }
 
+// Whether a blend may win in a box, given the most slack of each voter.
+bool Search::viable(const Box &box, const std::vector<Gain> &slacks) const {
+    const Blend &blend = ensemble_.blends[contest_->label];
+    std::vector<double> scores = terms_.start;
+    for (size_t f = 0; f < terms_.of.size(); ++f)
+        for (int unit = 0; unit < blend.units && !terms_.of[f].empty(); ++unit) {
+            double most = -HUGE_VAL;
+            for (size_t i = 0; i < box[f].size(); i += 2)
+                for (int place = box[f][i]; place < box[f][i + 1]; ++place)
+                    most = std::max(most, terms_.of[f][place * blend.units + unit]);
+            scores[unit] += most;
+        }
+    for (int part = 0; part < ensemble_.parts(); ++part)
+        scores.push_back(static_cast<double>(slacks[part]) * ensemble_.grain(part));
+    return blend.spare(scores.data()) >= 0;
+}
+
 void Search::poll() {
-    if (++steps_ % 16 == 0 || table_->wide)
+    steps_ += ensemble_.parts();
+    if (steps_ % 16 < ensemble_.parts() || table_->wide)
         host_.poll();
     if (steps_ > limit_)
         throw Spent();
@@ -268,7 +286,7 @@ bool Search::box(Brancher &brancher, bool single) {
         std::for_each(learned_.begin() + known, learned_.end(), [&](const Clause &clause) { brancher.learn(clause); });
         return found;
     }
-    if (result == Outcome::loses || (result == Outcome::close && !wanted_[classify()]))
+    if (result == Outcome::loses || (result == Outcome::close && !ensemble_.has_units() && !wanted_[classify()]))
         return false;
     if (engine_->complete && satisfies(engine_->clauses, point_))
         return true;

@@ -58,6 +58,7 @@ class Search : private Judge {
     Search(std::shared_ptr<const Engine> engine, Host &host, std::vector<int> near);
 
     void restrict(int feature, const Cells &places);
+    Terms &terms() { return terms_; } // to be filled before each query of a blend with units
     void want(const std::vector<int> &classes);
     Result find();
     // `find` with local search, which finds rare points far sooner. When it has spent `steps` more on a
@@ -87,6 +88,7 @@ class Search : private Judge {
     bool summit(double lead);
     bool search_kept(Entry &entry);
     bool search_fresh(Box box, bool all_trees);
+    bool viable(const Box &box, const std::vector<Gain> &slacks) const;
     int classify();
     Outcome outcome() const;
 
@@ -99,6 +101,7 @@ class Search : private Judge {
     const Ensemble &ensemble_;
     Host &host_;
     Box box_;
+    Terms terms_;
     std::vector<int> near_, point_;
     std::vector<long long> version_;
     std::vector<char> wanted_;

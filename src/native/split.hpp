@@ -42,7 +42,7 @@ inline void offer_splits(int feature, const Loss *loss, int count, Gain floor, S
     for (int rank = 1; rank < count; ++rank) {
         below += loss[rank].below;
         above += loss[rank].above;
-        const double merit = static_cast<double>(below) * static_cast<double>(above);
+        const double merit = static_cast<double>(std::max(below, floor)) * static_cast<double>(std::max(above, floor));
         if (merit > best.merit)
             best = {feature, rank, below < above, merit};
     }

@@ -220,17 +220,21 @@ class Compiler {
 } // namespace
 
 Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, const Box &box, const Contest &contest,
-                 bool all_trees, size_t budget, const std::function<void()> &poll) {
+                 bool all_trees, size_t budget, const std::function<void()> &poll,
+ const std::function<bool(const std::vector<Gain> &)> &viable) {
     Compiler compiler(ensemble, box);
     compiler.table.all_trees = all_trees;
     std::vector<Walked> open;
     size_t cost = 0;
-    const int duels = static_cast<int>(contest.others.size());
-    for (int duel = 0; duel < duels + all_trees; ++duel) {
-        const int other = duel < duels ? contest.others[duel] : -1, begin = static_cast<int>(open.size());
-        Gain need = other < 0 ? 0 : ensemble.need(contest.label, other), bound = 0;
+    std::vector<Gain> slacks;
+    const bool blended = !ensemble.blends.empty() && !contest.others.empty();
+    const int duels = blended ? ensemble.parts() : static_cast<int>(contest.others.size());
+    for (int duel = 0; duel < duels + (all_trees && !blended); ++duel) {
+        const int other = duel < duels ? contest.others[blended ? 0 : duel] : -1, part = blended ? duel : 0;
+        const int begin = static_cast<int>(open.size());
+        Gain need = other < 0 ? 0 : ensemble.need(part, contest.label, other), bound = 0;
         for (const Ensemble::Tree &tree : ensemble.trees) {
-            if (other >= 0 && !ensemble.feeds(tree, contest.label) && !ensemble.feeds(tree, other))
+            if (other >= 0 && (tree.part != part || !(ensemble.feeds(tree, contest.label) || ensemble.feeds(tree, other))))
                 continue;
             const Walked walked = compiler.walk(
                 tree.root, [&](int leaf) { return other < 0 ? 0 : ensemble.gain(tree, leaf, contest.label, other); });
@@ -245,10 +249,13 @@ Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, c
             if (count > 64)
                 poll();
         }
-        if (bound < need)
+        if (bound < need && !blended)
             return {};
+        slacks.push_back(bound - need);
         compiler.table.duels.push_back({begin, static_cast<int>(open.size()), need});
     }
+    if (blended && viable && !viable(slacks))
+        return {};
     if (cost > budget) {
         auto smaller = [](const Walked &a, const Walked &b) { return a.leaf_end - a.leaf < b.leaf_end - b.leaf; };
         return {std::nullopt, std::max_element(open.begin(), open.end(), smaller)->top};

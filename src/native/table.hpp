@@ -71,8 +71,9 @@ struct Compiled {
 inline size_t mask_cost(size_t leaves) { return leaves * (leaves / 64); }
 
 // A box that needs more than `budget` words is not compiled. With `all_trees`, trees outside the contest join it with
-// no gain.
+// no gain. A blend has one duel for each voter, and `viable` judges the most slack that each can have.
 Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, const Box &box, const Contest &contest,
-                 bool all_trees, size_t budget, const std::function<void()> &poll);
+                 bool all_trees, size_t budget, const std::function<void()> &poll,
+ const std::function<bool(const std::vector<Gain> &)> &viable = nullptr);
 
 } // namespace suffice

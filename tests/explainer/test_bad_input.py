@@ -145,7 +145,7 @@ def test_the_extension_refuses_or_survives_any_arrays():
         damaged = arrays[rng.integers(len(arrays))]
         damaged[rng.integers(len(damaged))] = rng.choice([-(2**31), -1, 0, 1, 2, 3, 4, 2**31 - 1])
         try:
-            ensemble = _native.Ensemble([axis], *arrays, np.array([0, -1.0, 1]), 1, [0, 0], False, 1, 0)
+            ensemble = _native.Ensemble([axis], *arrays, np.array([0, -1.0, 1]), 1, [(1, [0, 0], False, 1, 0)], [])
             engine = _native.Engine(ensemble, [[0, int(rng.integers(5))]], [[(int(rng.integers(2)), [0, 2])]], True, 9)
             search = _native.Search(engine, [rng.choice([np.nan, np.inf, 0])], print, print)
             point = search.find([(rng.normal(), rng.choice([np.nan, 9]), False)], (int(rng.integers(3)),), np.inf)

@@ -46,6 +46,10 @@ def tree(depth=3):
     return DecisionTreeClassifier(max_depth=depth, random_state=depth)
 
 
+def forest():
+    return ensemble.RandomForestClassifier(4, max_depth=4, random_state=0)
+
+
 def logistic():
     return LogisticRegression(max_iter=300)
 
@@ -61,7 +65,7 @@ def prepared(*numbers):
 
 
 def scaled(last=None):
-    return pipe(prepared(), last or logistic())
+    return pipe(prepared(), logistic() if last is None else last)
 
 
 def stumps():
@@ -211,6 +215,28 @@ SETUPS = {
     "stacking": ("mixed", lambda: ensemble.StackingClassifier([("a", scaled(LinearSVC())), ("b", stumps())], cv=2)),
     "explainable": ("mixed", lambda: explainable(interactions=4), {"threshold": 0.4}),
     "explainable, nominal number": ("gaps", lambda: explainable(feature_types=[None, "nominal", None])),
+    "folds of XGBoost": ("gaps", lambda: calibrated(xgb(), ensemble=True), {"threshold": 0.3}),
+    "isotonic folds of LightGBM": ("mixed", lambda: pipe(prepared(), calibrated(lgbm(), "isotonic", ensemble=True))),
+    "folds of a forest": ("gaps", lambda: calibrated(forest(), ensemble=True)),
+    "folds of CatBoost": ("text", lambda: calibrated(cat(cat_features=tuple(WORDS)), ensemble=True)),
+    "folds after a sparse step": (
+        "text",
+        lambda: pipe(pre.OneHotEncoder(handle_unknown="ignore"), calibrated(xgb(), ensemble=True)),
+    ),
+    "bagged boosters": ("gaps", lambda: ensemble.BaggingClassifier(lgbm(), 3, max_features=2)),
+    "hard vote of ensembles": ("gaps", lambda: voting("hard", forest(), xgb(), lgbm(), tree())),
+    "soft vote, mixed": (
+        "mixed",
+        lambda: pipe(prepared(), voting("soft", logistic(), forest(), xgb(), weights=[1, 2, 1])),
+    ),
+    "vote over folds": (
+        "mixed",
+        lambda: voting("soft", calibrated(scaled(LinearSVC()), ensemble=True), scaled(forest())),
+    ),
+    "stacking, mixed": (
+        "mixed",
+        lambda: ensemble.StackingClassifier([("a", scaled()), ("b", scaled(forest())), ("c", encoded("Target"))], cv=2),
+    ),
     "explainable, three classes": ("mixed", lambda: explainable(interactions=0), {"classes": 3}),
 }
 

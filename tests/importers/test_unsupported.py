@@ -41,7 +41,7 @@ REFUSED = {
     "FunctionTransformer": lambda: after(preprocessing.FunctionTransformer(np.abs)),
     "SVC": SVC,
     "GaussianNB": lambda: pipeline.make_pipeline(preprocessing.StandardScaler(), GaussianNB()),
-    "CalibratedClassifierCV": lambda: CalibratedClassifierCV(DecisionTreeClassifier(), cv=2),
+    "CalibratedClassifierCV": lambda: CalibratedClassifierCV(MLPClassifier(3, max_iter=5), cv=2),
     "OneVsRestClassifier over GaussianNB": lambda: OneVsRestClassifier(GaussianNB()),
     "AdaBoost over GaussianNB": lambda: ensemble.AdaBoostClassifier(GaussianNB(), n_estimators=2),
     "starts from a GaussianNB": lambda: ensemble.GradientBoostingClassifier(init=GaussianNB(), n_estimators=2),

@@ -39,13 +39,17 @@ def read(model: Any, options: Options, load: Callable[[Any, Options], Model]) ->
     members = model.calibrated_classifiers_
     parts = unwrap(members[0].estimator)
     whole = _around(model, parts.whole)
-    single = type(parts.classifier).__module__.startswith("xgboost")
     inner = load(
         parts.whole,
-        replace(options, threshold=None, cut=_cut(whole, np.float32 if single else np.float64, options.cut)),
+        replace(options, threshold=None, cut=_cut(whole, share_type(parts.classifier), options.cut)),
     )
     library = Estimator(whole, inner.names, options.cut, inner.converters, options.sparse)
     return replace(inner, title=f"{inner.title}, calibrated", library=library.library(inner.library.scores))
+
+
+def share_type(classifier: Any) -> type[Any]:
+    """The type of a classifier's probabilities."""
+    return np.float32 if any(base.__module__.startswith("xgboost") for base in type(classifier).__mro__) else np.float64
 
 
 def _thawed(estimator: Any) -> Any:

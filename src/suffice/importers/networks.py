@@ -60,12 +60,13 @@ def network(
 
 def in_single(model: Model) -> Model:
     """The same model, given its inputs in float32. Only a network's rounding depends on that."""
+    if not model.varies:
+        return model
     if isinstance(model.score, Curved):
         plain = in_single(replace(model, score=model.score.network))
         assert isinstance(plain.score, Network)
         return replace(plain, score=replace(model.score, network=plain.score))
-    if not isinstance(model.score, Network):
-        return model
+    assert isinstance(model.score, Network)
     decision = replace(model.decision, band=model.decision.band * (1 if model.score.single else 2**29))
     resolution = max(model.resolution, _SINGLE_RESOLUTION)
     return replace(model, score=replace(model.score, single=True), decision=decision, resolution=resolution)

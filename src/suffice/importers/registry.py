@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from suffice.errors import ModelError
 from suffice.importers import (
+    ballots,
     bands,
     blends,
     calibration,
@@ -69,7 +70,7 @@ IMPORTERS = (
     Importer("suffice", _is_projected, lambda model, how: projections.read(model, how, _load_object)),
     Importer("sklearn", calibration.has_one_model, lambda model, how: calibration.read(model, how, _load_object)),
     Importer("sklearn", tree_votes.supports, tree_votes.read),
-    Importer("sklearn", blends.supports, lambda model, how: blends.read(model, how, _load_object)),
+    Importer("sklearn", ballots.is_ensemble, lambda model, how: blends.read(model, how, _load_object)),
     Importer("sklearn", wrappers.is_wrapper, lambda model, how: pipelines.read(model, how, _load_object)),
     Importer("sklearn", sklearn_trees.supports, sklearn_trees.read),
     Importer("sklearn", sklearn_boosting.supports, sklearn_boosting.read),

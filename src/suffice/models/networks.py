@@ -1,8 +1,8 @@
 """Linear models and ReLU networks, in one form for every library."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class Curved:
         return replace(self, network=self.network.against(cut, rising))
 
 
+class Contribution(Protocol):
+    """What a member adds to a blend, as a function of its score that never falls."""
+
+    def __call__(self, scores: Floats, error: float = 0.0) -> Floats:
+        """If the member gives a probability, that is first moved by this share of itself. More gives more."""
+
+
 @dataclass(frozen=True)
 class Voter:
     """Trees in a blend. They have two outputs, and their score is the second less the first."""
@@ -64,9 +71,18 @@ class Blend(Curved):
     model's first inputs, none of which need be curved. The other scores are the voters'.
     """
 
-    links: Sequence[Callable[[Floats], Floats]]  # the units', and then the voters'
+    links: Sequence[Contribution]  # the units', and then the voters'
     band: float  # how far a unit's own rounding may move its score, beyond that of one sum
     voters: Sequence[Voter] = ()
+
+    def added(self, scores: Floats, side: int = 0) -> Floats:
+        """What each member adds, given a row of scores for each of the first ones.
+
+        A `side` of 1 or -1 gives the most or the least that the library's rounding of a probability can make of that.
+        """
+        singles = [self.network.single] * len(self.network.layers[0].biases) + [v.trees.single for v in self.voters]
+        each = zip(self.links, scores, singles, strict=False)
+        return np.array([link(row, side * (2**-21 if single else 2**-48)) for link, row, single in each])
 
     def against(self, cut: float, rising: bool) -> "Blend":
         """Itself: its search takes the cut from the decision."""

@@ -100,6 +100,19 @@ def tree_of_table(table: Floats, inputs: Sequence[int]) -> Nodes:
     return Nodes(tested, left, left + 1, threshold.astype(np.float64), np.zeros(len(left), dtype=bool), values)
 
 
+def concatenated(parts: Sequence[Nodes]) -> tuple[Nodes, NDArray[np.intp]]:
+    """Sets of nodes as one, and where each starts in it."""
+    sizes = np.array([len(part.input) for part in parts])
+    starts = np.cumsum(sizes) - sizes
+    tested, left, right, threshold, missing_left, values = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("input", "left", "right", "threshold", "missing_left", "values")
+    )
+    shift = np.repeat(starts, sizes)
+    sets = {int(at + node): test for part, at in zip(parts, starts, strict=True) for node, test in part.sets.items()}
+    return Nodes(tested, left + shift, right + shift, threshold, missing_left, values, sets), starts
+
+
 def join(trees: Sequence[Nodes], inputs: int) -> tuple[Nodes, NDArray[np.intp]]:
     """Trees as one set of nodes, and their roots. Nodes that no root reaches become leaves.
 
@@ -113,13 +126,9 @@ def join(trees: Sequence[Nodes], inputs: int) -> tuple[Nodes, NDArray[np.intp]]:
             len(part) != size for part in (tree.left, tree.right, tree.threshold, tree.missing_left, tree.values)
         ):
             raise ModelError("The model is corrupt: a tree's arrays differ in length.")
-    roots = np.cumsum(sizes) - sizes
+    nodes, roots = concatenated(trees)
     start, end = np.repeat(roots, sizes), np.repeat(roots + sizes, sizes)
-    tested, left, right, threshold, missing_left, values = (
-        np.concatenate([getattr(tree, part) for tree in trees])
-        for part in ("input", "left", "right", "threshold", "missing_left", "values")
-    )
-    left, right = left + start, right + start
+    tested, left, right = nodes.input, nodes.left, nodes.right
     reached = np.zeros(len(tested), dtype=bool)
     level, visits = roots, 0
     while level.size:
@@ -134,6 +143,4 @@ def join(trees: Sequence[Nodes], inputs: int) -> tuple[Nodes, NDArray[np.intp]]:
     tested[~reached] = -1
     if tested.max() >= inputs:
         raise ModelError("The model is corrupt: a split names a column that it lacks.")
-    sets = {int(root + node): test for tree, root in zip(trees, roots, strict=True) for node, test in tree.sets.items()}
-    sets = {node: test for node, test in sets.items() if tested[node] >= 0}
-    return Nodes(tested, left, right, threshold, missing_left, values, sets), roots
+    return replace(nodes, sets={node: test for node, test in nodes.sets.items() if tested[node] >= 0}), roots

@@ -16,9 +16,11 @@ from suffice.oracles.binarised import BinarisedReading
 from suffice.oracles.blends import BlendReading
 from suffice.oracles.contract import Oracle, Reading, Search
 from suffice.oracles.fidelity import check_reading
+from suffice.oracles.mixes import MixReading
 from suffice.oracles.networks import NetworkReading
 from suffice.oracles.rules import RuleReading
 from suffice.oracles.trees import TreeReading
+from suffice.oracles.votes import VoteReading
 from suffice.space import Choice
 from suffice.space.conditions import quote_name
 from suffice.tables.table import Table
@@ -45,11 +47,13 @@ def _read(model: Model, theory: Theory, data: Table | None) -> Reading:
     score, space = model.by_class, theory.space
     reading: Reading
     if isinstance(score, Trees):
-        reading = TreeReading(model, score, space)
+        reading = TreeReading(model, space)
     elif isinstance(score, Network):
         reading = NetworkReading(model, score, theory, data)
+    elif isinstance(score, Blend) and not model.varies:
+        reading = VoteReading(model, space)
     elif isinstance(score, Blend):
-        reading = BlendReading(model, score, theory, data)
+        reading = (MixReading if score.voters else BlendReading)(model, score, theory, data)
     elif isinstance(score, Curved):
         reading = NetworkReading(model, score.network, theory, data, score.curved)
     elif isinstance(score, Binarised):

@@ -15,8 +15,10 @@ from suffice.constraints.theory import Theory
 from suffice.errors import Unrepresentable
 from suffice.models.model import Cut, Model
 from suffice.models.networks import Blend
+from suffice.oracles.contract import Search
 from suffice.oracles.networks import NetworkOracle, NetworkReading, NetworkSearch
 from suffice.oracles.pieces import Region
+from suffice.oracles.votes import Verdict
 from suffice.space import Box, Interval, Number, Point
 from suffice.space.features import MISSING, Floats
 from suffice.tables.table import Table
@@ -29,48 +31,35 @@ class BlendReading(NetworkReading):
     def __init__(self, model: Model, blend: Blend, theory: Theory, data: Table | None) -> None:
         super().__init__(model, blend.network, theory, data, blend.curved)
         assert isinstance(model.decision, Cut)
-        self.links, self.cut, self._band = blend.links, model.decision, blend.band
+        self.blend, self.cut = blend, model.decision
         self.linear, self.tolerance = False, _GAP
         self.caveat = f"proved up to a tolerance of {_GAP:g} in the blended score, and {self.rounding}"
 
     def error(self, size: float) -> float:
-        """How far the library's score for a member may lie from ours."""
-        return self._unit * size + self._band
+        """How far the library's score for a unit may lie from ours."""
+        return self._unit * size + self.blend.band
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
-        blend = float(self.linked(self.pieces.at(point)[0][:, None]).sum())
+        blend = float(self.blend.added(self.pieces.at(point)[0][:, None]).sum())
         return blend - self.cut.at if 1 in classes else self.cut.at - blend
 
-    def linked(self, scores: Floats) -> Floats:
-        """What each member adds, given a row of its scores."""
-        return np.array([link(row) for link, row in zip(self.links, scores, strict=True)])
-
-    def _ranges(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
-        """For each point, the least and the most that the library's blend can be."""
+    def ranges(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
+        """For each point, the least and the most that the library's score for each member can be."""
         scores, sizes = (np.array(part) for part in zip(*map(self.pieces.at, points), strict=True))
         errors = np.array(list(map(self.error, sizes)))[:, None]
-        both = np.vstack([scores - errors, scores + errors])
-        low, high = np.split(self.linked(both.T).sum(axis=0), 2)
-        return low - self.cut.band, high + self.cut.band
+        return scores - errors, scores + errors
 
     def classify(self, point: Point) -> int:
-        low, high = self._ranges([point])
-        if low[0] <= self.cut.at <= high[0]:
-            return int(self.model.library.predict(self.space.model_input(np.array([point])))[0])
-        return int(low[0] > self.cut.at)
+        return Verdict(self.model, *self.ranges([point])).label(self.space, point)
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         tame = np.flatnonzero(~(np.abs(points) > 1e25).any(axis=1))
         if not tame.size:
             return []
-        (low, high), columns = self._ranges(points[tame].tolist()), self.space.model_input(points[tame])
-        wrong = np.where(self.model.library.predict(columns), high < self.cut.at, low > self.cut.at)
-        if self.model.library.scores is not None:
-            theirs = self.model.library.scores(columns)[:, 0]
-            wrong |= ~((low <= theirs) & (theirs <= high))
-        return list(tame[wrong].tolist())
+        verdict = Verdict(self.model, *self.ranges(points[tame].tolist()))
+        return list(tame[verdict.wrong(self.space.model_input(points[tame]))].tolist())
 
-    def search(self, oracle: NetworkOracle, near: Point) -> NetworkSearch:
+    def search(self, oracle: NetworkOracle, near: Point) -> Search:
         return BlendSearch(self, oracle, near)
 
 
@@ -86,25 +75,30 @@ class BlendSearch(NetworkSearch):
         self._begin(deadline, clear)
         if len(classes) != 1:
             return self._solver.find(self._solver.assumptions(box), deadline) if classes else None
-        waiting = [self._enter(box).copy()]
-        if self._pieces.is_empty(waiting[0]):
+        return self._within(self._enter(box).copy(), classes[0], np.empty(0))
+
+    def _within(self, region: Region, label: int, voters: Floats) -> Point | None:
+        """A point of the class, in a region all over which any voters have these leads for it at most."""
+        if self._pieces.is_empty(region):
             return None
-        error = self._blend.error(self._pieces.largest_size(waiting[0]))
+        waiting, error = [region], self._blend.error(self._pieces.largest_size(region))
         while waiting:
             self._meter.spend(0)
-            found, parts = self._open(waiting.pop(), classes[0], error)
+            found, parts = self._open(waiting.pop(), label, error, voters)
             if found is not None:
                 return found
             waiting += parts
         return None
 
-    def _open(self, region: Region, label: int, error: float) -> tuple[Point | None, list[Region]]:
+    def _open(self, region: Region, label: int, error: float, voters: Floats) -> tuple[Point | None, list[Region]]:
         """A point of the class, or else the parts of the region that may hold one, the likeliest last."""
         pieces, sign = self._pieces, 2 * label - 1
-        need, start = sign * self._blend.cut.at - self._blend.cut.band, sign * pieces.biases
+        blend, start = self._blend.blend, sign * pieces.biases
+        given = sign * blend.added(sign * np.append(start, voters)[:, None], sign)[len(start) :].sum()
+        need = sign * self._blend.cut.at - self._blend.cut.band - given
 
         def added(scores: Floats) -> Floats:
-            return sign * self._blend.linked(sign * scores)
+            return sign * blend.added(sign * scores, sign)
 
         ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
         most = np.maximum.reduceat(np.where(region.alive[:, None], np.maximum(*ends), -math.inf), pieces.starts)

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from suffice import _native
 from suffice.errors import ModelError
-from suffice.models.model import Input, Model
-from suffice.models.trees import Trees
+from suffice.models.model import Cut, Input, Model
+from suffice.models.networks import Blend, Voter
+from suffice.models.trees import Trees, concatenated
 from suffice.space import Choice, Feature, Space
 from suffice.space.features import Floats, bits
 
@@ -18,9 +19,13 @@ def edges(mask: int) -> list[int]:
     return list(bits(mask ^ mask << 1))
 
 
-def compile_ensemble(model: Model, trees: Trees, space: Space) -> tuple[_native.Ensemble, frozenset[int]]:
-    """The native ensemble, and the features that it splits on."""
-    nodes = trees.nodes
+def compile_ensemble(model: Model, space: Space) -> tuple[_native.Ensemble, frozenset[int]]:
+    """The native ensemble of a model's trees or of its blend's voters, and the features that it splits on."""
+    score = model.by_class
+    assert isinstance(score, Trees | Blend)
+    voters = [Voter(score, model.decision.band)] if isinstance(score, Trees) else score.voters
+    sums = [voter.trees for voter in voters]
+    nodes, firsts = concatenated([trees.nodes for trees in sums])
     axes = [_axis(feature) for feature in space.features]
     columns = np.array([source.column for source in model.inputs] + [-1])[np.maximum(nodes.input, -1)]
     on_set = np.zeros(len(columns), dtype=bool)
@@ -46,19 +51,29 @@ def compile_ensemble(model: Model, trees: Trees, space: Space) -> tuple[_native.
     flat = np.empty(offsets[-1], dtype=np.int32)
     for own, rows in tests:
         flat[offsets[own][:, None] + np.arange(rows.shape[1])] = rows
+    tops = np.concatenate([trees.roots + first for trees, first in zip(sums, firsts, strict=True)])
     feature, left, right, starts, roots, outputs = (
         np.ascontiguousarray(part, dtype=np.int32)
-        for part in (columns, nodes.left, nodes.right, offsets, trees.roots, trees.outputs)
+        for part in (columns, nodes.left, nodes.right, offsets, tops, np.concatenate([own.outputs for own in sums]))
     )
+    parts = [(len(v.trees.roots), v.trees.base, v.trees.single, v.trees.divisor, v.band) for v in voters]
     values = np.ascontiguousarray(nodes.values, dtype=np.float64)
     try:
         ensemble = _native.Ensemble(
             axes, feature, left, right, starts, flat, roots, outputs, values.ravel(), values.shape[1],
-            trees.base, trees.single, trees.divisor, model.decision.band,
+            parts, [] if isinstance(score, Trees) else [_stairs(model, score, sign) for sign in (-1, 1)],
         )  # fmt: skip
     except ValueError as error:
         raise ModelError(f"The model is corrupt: {error}.") from error
     return ensemble, frozenset(np.unique(columns[columns >= 0]).tolist())
+
+
+def _stairs(model: Model, blend: Blend, sign: int) -> tuple[list[Floats], float]:
+    """For the first class or the second, each link from above, and their need. The first class has them mirrored."""
+    assert isinstance(model.decision, Cut)
+    ends = np.tile(sign * np.array(_native.stair_ends()), (len(blend.links), 1))
+    levels = np.maximum.accumulate(sign * blend.added(ends, sign), axis=1)
+    return list(levels), sign * model.decision.at - model.decision.band
 
 
 def _axis(feature: Feature) -> tuple[int, Floats, Floats]:

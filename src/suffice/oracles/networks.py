@@ -21,7 +21,7 @@ from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
 from suffice.oracles.bounds import Bound, BoundedTheory, find_bounds, stretched, widened
 from suffice.oracles.branching import Branching
-from suffice.oracles.contract import Reading, lead_in
+from suffice.oracles.contract import Reading, Search, lead_in
 from suffice.oracles.envelopes import Envelope
 from suffice.oracles.hulls import RegionHull
 from suffice.oracles.meter import Meter, OutOfSteps
@@ -122,7 +122,7 @@ class NetworkReading(Reading):
     def under(self, theory: Theory) -> "NetworkOracle":
         return NetworkOracle(self, theory, self.bounds)
 
-    def search(self, oracle: "NetworkOracle", near: Point) -> "NetworkSearch":
+    def search(self, oracle: "NetworkOracle", near: Point) -> Search:
         return NetworkSearch(oracle, near)
 
     def region(self, theory: Theory, bounds: dict[int, Bound]) -> Region:
@@ -230,7 +230,7 @@ class NetworkOracle:
         gains = pieces.base[cells] @ leads.T + offsets[:, None] * (pieces.slope[cells] @ leads.T)
         return not (gains[1:] <= gains[0]).all()
 
-    def search(self, near: Point) -> "NetworkSearch":
+    def search(self, near: Point) -> Search:
         return self.reading.search(self, near)
 
 

@@ -17,14 +17,15 @@ from suffice.space.features import Floats
 MASK_BUDGET = 1 << 18  # words of leaf masks for one box; a box that needs more is split first
 QUICK_STEPS = 3  # boxes opened with the cheap bound before the dual one takes over
 
-_Clause = list[tuple[int, list[int]]]
+Clause = list[tuple[int, list[int]]]
 
 
 class TreeReading(Reading):
-    def __init__(self, model: Model, trees: Trees, space: Space) -> None:
+    def __init__(self, model: Model, space: Space) -> None:
         self.model, self.space = model, space
-        self.ensemble, self.reads = compile_ensemble(model, trees, space)
-        self.single_tree = trees if len(trees.roots) == 1 else None
+        self.ensemble, self.reads = compile_ensemble(model, space)
+        trees = model.by_class
+        self.single_tree = trees if isinstance(trees, Trees) and len(trees.roots) == 1 else None
         self.importance = self.ensemble.importance
         self._close_calls: dict[tuple[float, ...], int] = {}
 
@@ -56,18 +57,24 @@ class TreeReading(Reading):
         return TreeOracle(self, theory)
 
 
+def engine(ensemble: _native.Ensemble, theory: Theory, complete: bool) -> _native.Engine:
+    """Unless it is `complete`, a search hands each box that it finds to a judge."""
+    clauses = [[(position, edges(cells)) for position, cells in clause.items()] for clause in theory.clauses]
+    return _native.Engine(
+        ensemble, [edges(cells) for cells in theory.cells], clauses, complete, MASK_BUDGET, QUICK_STEPS
+    )
+
+
 class TreeOracle(WholeSpace):
     def __init__(self, reading: TreeReading, theory: Theory) -> None:
         self.reading, self.theory = reading, theory
-        clauses = [[(position, edges(cells)) for position, cells in clause.items()] for clause in theory.clauses]
-        domain = [edges(cells) for cells in theory.cells]
-        self._engine = _native.Engine(reading.ensemble, domain, clauses, theory.clausal, MASK_BUDGET, QUICK_STEPS)
+        self._engine = engine(reading.ensemble, theory, theory.clausal)
 
     def search(self, near: Point) -> Search:
-        return _native.Search(self._engine, near, self.reading.ask_library, _CellJudge(self.theory, near))
+        return _native.Search(self._engine, near, self.reading.ask_library, CellJudge(self.theory, near))
 
 
-class _CellJudge:
+class CellJudge:
     """Judges a box of cells that the search proposes: gives a feasible point in it, or a clause against it."""
 
     __slots__ = ("_near", "_row", "_theory")
@@ -76,7 +83,7 @@ class _CellJudge:
         self._theory, self._near = theory, near
         self._row: SymbolicRow | None = None
 
-    def __call__(self, cells: list[list[int]], query: Box, deadline: float) -> tuple[Point | None, _Clause, bool]:
+    def __call__(self, cells: list[list[int]], query: Box, deadline: float) -> tuple[Point | None, Clause, bool]:
         row = self._row = self._row or self._theory.solver(self._near)
         gaps: list[tuple[int, int, int]] = []  # a literal that keeps a feature out of some cells
         values = []  # literals for what the query says of values inside a cell

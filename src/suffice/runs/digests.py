@@ -47,6 +47,8 @@ def of_model(model: Model) -> str:
         for link in score.links:
             digest.update(next(_parts(link(np.linspace(-8, 8, 65)).astype(np.float32))))
         digest.update(repr(model.decision).encode())
+        for part in _parts(list(score.voters)) if score.voters else ():
+            digest.update(len(part).to_bytes(8) + part)
     if isinstance(score, Curved):
         digest.update(repr(score.curved).encode())
         score = score.network

@@ -1,0 +1,141 @@
+"""The search for blends of trees, and of trees with linear models, against `predict` on every row of a grid."""
+
+import gc
+import itertools
+import math
+import random
+import weakref
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+import suffice
+from suffice import _native
+from suffice.oracles import trees
+from suffice.space import Interval
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+GRID = pd.DataFrame(itertools.product([0, 1, 2, 3, 4, 5], repeat=4), columns=list("abcd"), dtype=float)
+DOMAINS = [f"{name} is integer and 0 <= {name} <= 5" for name in GRID]
+TIES = {
+    "none": ([], np.ones(len(GRID), bool)),
+    "clauses": (["a > 2 -> b < 3", "c == 1 <-> d >= 4"], GRID.eval("(~(a > 2) | (b < 3)) & ((c == 1) == (d >= 4))")),
+    "linear": (["a + b <= c + 4"], GRID.eval("a + b <= c + 4")),
+}
+
+
+def boosted(trees=15):
+    return xgboost.XGBClassifier(n_estimators=trees, max_depth=3, n_jobs=1)
+
+
+def forest(seed=0, **settings):
+    return ensemble.RandomForestClassifier(6, random_state=seed, **settings)  # an even number, so that votes tie
+
+
+def named(*members):
+    return [(f"m{at}", member) for at, member in enumerate(members)]
+
+
+def contrary(rows, labels):
+    """A stack whose last step holds some members against the class."""
+    model = ensemble.StackingClassifier(named(boosted(), forest(), LinearSVC(), forest(1)), cv=2).fit(rows, labels)
+    model.final_estimator_.coef_, model.final_estimator_.intercept_ = np.array([[5, -1.5, -0.7, 1]]), np.array([-2.2])
+    return model
+
+
+def stacked_votes(rows, labels):
+    model = ensemble.StackingClassifier(named(forest(), forest(1), boosted()), cv=2, stack_method="predict")
+    last = model.fit(rows, labels).final_estimator_
+    last.coef_, last.intercept_ = np.array([[-1.0, 1.1, 1.2]]), np.array([-1.15])
+    return model
+
+
+MODELS = {
+    "sigmoid folds": CalibratedClassifierCV(boosted(), cv=3).fit,
+    "isotonic forests": CalibratedClassifierCV(forest(), method="isotonic", cv=3).fit,
+    "forests that tie": ensemble.VotingClassifier(named(forest(), forest(1)), voting="soft").fit,
+    "hard": ensemble.VotingClassifier(named(forest(), forest(1), forest(2, min_samples_leaf=3), boosted())).fit,
+    "hard, mixed": ensemble.VotingClassifier(named(forest(), LinearSVC(), boosted())).fit,
+    "soft, mixed": ensemble.VotingClassifier(
+        named(LogisticRegression(), boosted(), LogisticRegression(C=0.002), forest()), voting="soft"
+    ).fit,
+    "contrary": contrary,
+    "stacked votes": stacked_votes,
+}
+
+
+def fitted(name):
+    rows = GRID.sample(300, random_state=0)
+    noise = np.random.default_rng(0).normal(size=len(rows))
+    return MODELS[name](rows, (rows.a - rows.b + (rows.c % 2) * (rows.d - 2) + 2 * noise > 1) * 1)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_find_agrees_with_predict_on_every_row_of_a_box(monkeypatch, name):
+    model, rng, outcomes = fitted(name), random.Random(0), set()
+    predicted, points = model.predict(GRID), GRID.to_numpy()
+    ways = [(1, trees.MASK_BUDGET), (10**9, trees.MASK_BUDGET), (trees.QUICK_STEPS, 0)]
+    for (tie, (lines, feasible)), (quick, budget) in zip(TIES.items(), rng.sample(ways, 3), strict=True):
+        monkeypatch.setattr(trees, "QUICK_STEPS", quick)
+        monkeypatch.setattr(trees, "MASK_BUDGET", budget)
+        problem = suffice.Explainer(model, [*DOMAINS, *lines], missing=False).problem
+        assert [problem.oracle.reading.classify(tuple(row)) for row in points[::23]] == list(predicted[::23])
+        search = problem.oracle.search((0.0,) * 4)
+        for _ in range(20 if tie == "linear" else 80):
+            box, inside, label = [None] * 4, np.array(feasible), rng.randrange(2)
+            for position in rng.sample(range(4), rng.randint(2, 4)):
+                low = rng.randrange(6)
+                span = box[position] = Interval(low, low + rng.choice([0, 0, 1, 2]))
+                inside &= (points[:, position] >= span.low) & (points[:, position] <= span.high)
+            matching = points[inside & (predicted == label)]
+            settled, found = search.attempt(box, (label,), math.inf, 5) if rng.random() < 0.3 else (False, None)
+            found = found if settled else search.find(box, (label,), math.inf)
+            assert (found is not None) == bool(len(matching)), (tie, box, label)
+            assert found is None or (matching == found).all(axis=1).any(), (tie, box, label)
+            outcomes.add((label, found is None))
+    assert len(outcomes) == 4
+
+
+def test_a_linear_member_is_searched_inside_the_cells_of_the_trees():
+    model = fitted("soft, mixed")
+    explainer, line = suffice.Explainer(model, data=GRID), np.linspace(0, 5, 5001)
+    crossed = 0
+    for row in GRID.sample(12, random_state=1).to_dict("records"):
+        classes = model.predict(pd.DataFrame(row | {"a": line}))
+        search = explainer.problem.oracle.search(tuple(row.values()))
+        rest = [Interval(row[name], row[name]) for name in "bcd"]
+        for edge in np.flatnonzero(np.diff(classes))[:1].tolist():
+            other, crossed = (1 - int(classes[0]),), crossed + 1
+            assert search.find([Interval(0.0, line[edge]), *rest], other, math.inf) is None
+            assert line[edge] < search.find([Interval(0.0, line[edge + 1]), *rest], other, math.inf)[0]
+    assert crossed > 3
+
+
+def test_a_mixed_search_is_freed():
+    search = suffice.Explainer(fitted("hard, mixed"), data=GRID).problem.oracle.search((0.0,) * 4)
+    assert search.find([None] * 4, (1,), math.inf) is not None
+    units = weakref.ref(search._units)
+    del search
+    gc.collect()
+    assert units() is None
+
+
+def test_the_staircase_is_never_below_its_link():
+    ends, empty = np.array(_native.stair_ends()), np.array([], dtype=np.int32)
+    axis = (1, np.array([-np.inf, np.nan]), np.array([np.inf, np.nan]))
+    arrays = [empty, empty, empty, np.zeros(1, dtype=np.int32), empty, empty, empty, np.array([])]
+    straight = _native.Ensemble([axis], *arrays, 2, [(0, [0, 0], False, 1, 0)], [([ends], -1e4)] * 2)
+    edges = np.round(ends[(np.abs(ends) < 4000)][::37], 11)
+    scores = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), [0, 5e3, -5e3, 1e30]])
+    levels = np.array([straight.blend(0, [score]) for score in scores.tolist()])
+    assert (levels >= scores + 1e4).all()
+    assert (levels - 1e4 - scores <= (1 + np.abs(scores)) / 2000)[:-3].all()
+    with pytest.raises(ValueError, match="must not fall"):
+        _native.Ensemble([axis], *arrays, 2, [(0, [0, 0], False, 1, 0)], [([-ends], 0.0)] * 2)
