@@ -8,7 +8,6 @@ namespace {
 constexpr Gain tie = 1 << 20;
 
 // A box is swept again while a sweep takes a third of its slack, up to these many times.
-const double GAIN = std::getenv("GAIN") ? std::atof(std::getenv("GAIN")) : 0.67;
 constexpr int root_sweeps = 10, inner_sweeps = 3;
 
 // The best leaf in both masks. Every open segment has a live leaf, so there is one.
@@ -215,7 +214,7 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         if (tally_) {
             if (narrow_blend() == Step::closed)
                 return Step::closed;
-            gaining = first < 0 || tally_->spare() < GAIN * spare;
+            gaining = first < 0 || 3 * tally_->spare() < 2 * spare;
         }
         if (gaining && sweeps < (first < 0 ? root_sweeps : inner_sweeps))
             continue;

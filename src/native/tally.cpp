@@ -6,12 +6,6 @@ namespace {
 constexpr double fine = 1 << 30; // whole numbers to one unit of a score or of the blend, where they only steer
 constexpr double widest = 0x1p55; // more gains than any duel has
 
-double tune(const char *name, double value) {
-    const char *own = std::getenv(name);
-    return own ? std::atof(own) : value;
-}
-const double REACH = tune("REACH", 1), HINT = tune("HINT", 0.1);
-
 } // namespace
 
 Tally::Tally(const Ensemble &ensemble, int label, const Table &table)
@@ -111,11 +105,8 @@ bool Tally::narrow(Domains &domains, std::vector<int> &guess) {
 double Tally::slope(int member) {
     if (slopes_[member] < 0) {
         const Stairs &link = blend_.links[member];
-        const double top = tops_[member];
-        double most = 0;
-        for (double drop : {REACH, 3 * REACH})
-            most = std::max(most, (link(top) - link(top - drop) + HINT * (link.hint(top) - link.hint(top - drop))) / drop);
-        slopes_[member] = most;
+        const double top = tops_[member], lower = top - 2;
+        slopes_[member] = (link(top) + link.hint(top) - link(lower) - link.hint(lower)) / 2;
     }
     return slopes_[member];
 }
