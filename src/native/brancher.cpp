@@ -10,6 +10,9 @@ constexpr Gain tie = 1 << 20;
 // A box is swept again while a sweep takes a third of its slack, up to these many times.
 constexpr int root_sweeps = 10, inner_sweeps = 3;
 
+// Splits after which crowded lanes are given out again.
+constexpr int crowded_depth = 10;
+
 // The best leaf in both masks. Every open segment has a live leaf, so there is one.
 template <bool Wide> inline int best_of(const Word *alive, const Word *mask) {
     int word = 0;
@@ -123,23 +126,24 @@ bool Brancher::search(Judge &judge, const std::vector<Clause> &learned) {
     alive_ = root_;
     saved_.clear();
     pending_.clear();
-    return table_->wide ? run<true>(judge) : run<false>(judge);
+    return table_->wide ? run<true>(judge, 0) : run<false>(judge, 0);
 }
 
-template <bool Wide> bool Brancher::run(Judge &judge) {
+// `level` counts the searches by the dual bound that this one lies within.
+template <bool Wide> bool Brancher::run(Judge &judge, size_t level) {
+    const size_t outer = pending_.size();
     for (long long nodes = 1;; ++nodes) {
         Split split;
         Step step = expand<Wide>(judge, split);
-        if (step == Step::split && nodes >= quick_) {
-            if (nodes == quick_ && !pending_.empty()) { // start again, less what the root has removed
+        if (step == Step::split && (level || nodes >= quick_)) {
+            if (!level && nodes == quick_ && !pending_.empty()) { // start again, less what the root has removed
                 domains_.undo(pending_[0].mark);
                 std::copy_n(saved_.begin(), alive_.size(), alive_.begin());
                 split = pending_[0].split;
                 saved_.clear();
                 pending_.clear();
             }
-            if (start_duals())
-                step = run_dual(judge) ? Step::found : Step::closed;
+            step = run_dual(judge, level);
         }
         if (step == Step::found || (step == Step::settled && judge.box(*this, true)))
             return true;
@@ -149,7 +153,7 @@ template <bool Wide> bool Brancher::run(Judge &judge) {
             take(split, split.low_first);
             continue;
         }
-        if (pending_.empty())
+        if (pending_.size() == outer)
             return false;
         const Pending other = pending_.back();
         pending_.pop_back();
@@ -160,40 +164,59 @@ template <bool Wide> bool Brancher::run(Judge &judge) {
     }
 }
 
-bool Brancher::start_duals() {
-    duals_.resize(table_->duels.size());
+// Gives `split`, with the box as it was, if the lanes are too crowded to tell any of its parts apart.
+Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
+    if (duals_.size() == level)
+        duals_.emplace_back(table_->duels.size());
+    std::vector<Dual> &duals = duals_[level];
     if (tally_)
         count_votes<true>(alive_.data());
-    for (size_t duel = 0; duel < duals_.size(); ++duel)
-        if (!duals_[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees, tally_.get()))
-            return false;
-    return true;
-}
-
-bool Brancher::run_dual(Judge &judge) {
-    const size_t outer = pending_.size();
-    const bool single = std::none_of(duals_.begin(), duals_.end(), std::mem_fn(&Dual::lumped));
+    for (size_t duel = 0; duel < duals.size(); ++duel)
+        duals[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees, tally_.get());
+    const bool crowded = std::any_of(duals.begin(), duals.end(), std::mem_fn(&Dual::crowded));
+    const size_t outer = pending_.size(), mark = domains_.mark();
+    const bool single = std::none_of(duals.begin(), duals.end(), std::mem_fn(&Dual::lumped));
+    int depth = 0;
     for (Split split;;) {
-        const Step step = expand_dual(judge, split.feature, split);
+        const bool root = split.feature < 0;
+        Step step = expand_dual(judge, duals, split.feature, split);
+        if (crowded && root && step == Step::settled) {
+            domains_.undo(mark);
+            return Step::split;
+        }
+        if (crowded && (step == Step::settled || (step == Step::split && depth >= crowded_depth)))
+            step = run_afresh(judge, level + 1) ? Step::found : Step::closed;
         if (step == Step::found || (step == Step::settled && judge.box(*this, single)))
-            return true;
+            return Step::found;
         if (step == Step::split) {
-            pending_.push_back({split, domains_.mark()});
-            std::for_each(duals_.begin(), duals_.end(), std::mem_fn(&Dual::push));
+            pending_.push_back({split, domains_.mark(), depth + 1});
+            std::for_each(duals.begin(), duals.end(), std::mem_fn(&Dual::push));
             take(split, split.low_first);
+            depth = pending_.back().depth;
             continue;
         }
         if (pending_.size() == outer)
-            return false;
+            return Step::closed;
         split = pending_.back().split;
+        depth = pending_.back().depth;
         domains_.undo(pending_.back().mark);
         pending_.pop_back();
-        std::for_each(duals_.begin(), duals_.end(), std::mem_fn(&Dual::pop));
+        std::for_each(duals.begin(), duals.end(), std::mem_fn(&Dual::pop));
         take(split, !split.low_first);
     }
 }
 
-Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
+// Searches the box with new lanes, for the fewer leaves that are left in it.
+bool Brancher::run_afresh(Judge &judge, size_t level) {
+    const std::vector<Word> before = alive_;
+    for (int feature = 0; feature < static_cast<int>(near_.size()); ++feature)
+        filter<true>(feature);
+    const bool found = run<true>(judge, level);
+    alive_ = before;
+    return found;
+}
+
+Brancher::Step Brancher::expand_dual(Judge &judge, std::vector<Dual> &duals, int first, Split &split) {
     for (int sweeps = 1;; ++sweeps) {
         judge.poll();
         if (!domains_.propagate(learned_))
@@ -202,10 +225,10 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         bool gaining = false;
         if (tally_) {
             tally_->begin(domains_);
-            std::for_each(duals_.begin(), duals_.end(), std::mem_fn(&Dual::report));
+            std::for_each(duals.begin(), duals.end(), std::mem_fn(&Dual::report));
         }
         const double spare = tally_ ? tally_->spare() : 0;
-        for (Dual &dual : duals_) {
+        for (Dual &dual : duals) {
             const Gain before = dual.slack();
             if (!dual.sweep(domains_, first, near_, guess_))
                 return Step::closed;
@@ -219,13 +242,13 @@ Brancher::Step Brancher::expand_dual(Judge &judge, int first, Split &split) {
         if (gaining && sweeps < (first < 0 ? root_sweeps : inner_sweeps))
             continue;
         auto reaches = [&](Dual &dual) { return tally_ || dual.reaches(guess_); };
-        if (repair_guess() && std::all_of(duals_.begin(), duals_.end(), reaches) && judge.point(guess_))
+        if (repair_guess() && std::all_of(duals.begin(), duals.end(), reaches) && judge.point(guess_))
             return Step::found;
         if (judge.guess(guess_))
             return Step::found;
         split = {};
         bool undecided = false;
-        for (Dual &dual : duals_)
+        for (Dual &dual : duals)
             undecided |= dual.offer(domains_, split);
         if (tally_)
             tally_->offer(domains_, split);

@@ -4,10 +4,12 @@
 // A position's *regret* is what the trees must give up if its feature lies there. Positions whose
 // regret exceeds the slack are removed, and the box is split where both sides give up most.
 // That settles most boxes in a few steps. The rest start again with the costlier bound of `Dual`.
+// For a blend, the duels' bounds meet in a `Tally`.
 #pragma once
 
 #include "dual.hpp"
 
+#include <deque>
 #include <memory>
 
 namespace suffice {
@@ -52,12 +54,13 @@ class Brancher {
     struct Pending {
         Split split;
         size_t mark;
+        int depth = 0; // of its sides, in splits since the dual bound started
     };
 
-    template <bool Wide> bool run(Judge &judge);
-    bool start_duals();
-    bool run_dual(Judge &judge);
-    Step expand_dual(Judge &judge, int first, Split &split);
+    template <bool Wide> bool run(Judge &judge, size_t level);
+    Step run_dual(Judge &judge, size_t level);
+    bool run_afresh(Judge &judge, size_t level);
+    Step expand_dual(Judge &judge, std::vector<Dual> &duals, int first, Split &split);
     template <bool Wide> Step expand(Judge &judge, Split &split);
     template <bool Wide> bool count_votes(const Word *alive);
     template <bool Wide> Step weigh(int number, Split &split);
@@ -81,7 +84,7 @@ class Brancher {
     std::vector<std::pair<int, Gain>> pieces_;
     std::vector<Pending> pending_;
     std::vector<Clause> learned_;
-    std::vector<Dual> duals_;
+    std::deque<std::vector<Dual>> duals_; // for each level
     std::unique_ptr<Tally> tally_; // for a blend
     Cells positions_;
 };

@@ -12,7 +12,7 @@ Gain shift_up(Gain value, int bits) { return -(-value >> bits); }
 
 } // namespace
 
-bool Dual::start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally) {
+void Dual::start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally) {
     const Table::Duel &duel = table.duels[number];
     table_ = &table, tally_ = tally, number_ = number, depth_ = 0, floor_ = 0;
     const int width = kernels().width, *rank = domains.ranks();
@@ -20,7 +20,7 @@ bool Dual::start(const Table &table, int number, const Word *alive, const Domain
     bits_.clear();
     leaf_at_.clear();
     own_.assign(alive, alive + table.words);
-    lumped_ = false;
+    lumped_ = crowded_ = false;
     for (int t = duel.tree; t < duel.tree_end; ++t) {
         const Table::Tree &tree = table.trees[t];
         const Gain *gain = &table.gains[tree.leaf];
@@ -30,13 +30,16 @@ bool Dual::start(const Table &table, int number, const Word *alive, const Domain
             for (Word word = alive[tree.word + w]; word; word &= word - 1)
                 bits_.push_back(w * 64 + lowest_bit(word));
         // Most leaves of a forest's tree tie for worst, and one lane can stand for them all.
-        while (lump && bits_.size() - start > 1 && gain[bits_.back()] == gain[bits_[bits_.size() - 2]]) {
+        auto ties = [&] { return gain[bits_.back()] == gain[bits_[bits_.size() - 2]]; };
+        auto drop = [&] {
             own_[tree.word + bits_.back() / 64] ^= Word{1} << bits_.back() % 64;
             bits_.pop_back();
             lumped_ = true;
-        }
-        if (bits_.size() - start > 64)
-            return false;
+        };
+        while (lump && bits_.size() - start > 1 && ties())
+            drop();
+        for (; bits_.size() - start > 64; crowded_ = true)
+            drop();
         slack += gain[bits_[start]];
     }
     leaf_at_.push_back(static_cast<int>(bits_.size()));
@@ -116,7 +119,6 @@ bool Dual::start(const Table &table, int number, const Word *alive, const Domain
     state_.costs.resize(costs, max_message);
     state_.taken.assign(features_.size(), 0);
     state_.slack = full_slack_;
-    return true;
 }
 
 bool Dual::sweep(Domains &domains, int first, const std::vector<int> &near, std::vector<int> &guess) {

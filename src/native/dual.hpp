@@ -16,11 +16,13 @@ namespace suffice {
 
 class Dual {
   public:
-    // Starts on the live leaves of one duel. False if some tree has too many of them. With `lump`,
-    // the leaves that tie for a tree's worst count as one. In a blend it reports to the `tally`, which says what it needs.
-    bool start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally);
+    // Starts on the live leaves of one duel, one in each lane. With `lump`, the leaves that tie for a tree's worst share
+    // a lane. In a blend it reports to the `tally`, which says what it needs.
+    void start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally);
     // Whether some lane stands for several leaves, so that one lane left is not one leaf left.
     bool lumped() const { return lumped_; }
+    // Whether some tree has more leaves than lanes. Its last lane then takes the rest, at the best of their gains.
+    bool crowded() const { return crowded_; }
 
     // Updates every feature once, `first` before the others, and guesses a position for each near the
     // one given. Removes positions that cost too much. False when the box holds no solution.
@@ -57,7 +59,7 @@ class Dual {
     Tally *tally_ = nullptr;
     int number_ = 0, shift_ = 0;
     Gain floor_ = 0; // the slack that must remain
-    bool lumped_ = false;
+    bool lumped_ = false, crowded_ = false;
     std::vector<Feature> features_;
     std::vector<Link> links_;
     std::vector<int> which_, leaf_at_, bits_, residual_at_;
