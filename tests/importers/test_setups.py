@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xgboost
 from deployed import NUMBERS, WORDS, assert_contract, assert_survives, cat, framed, lgbm, table
+from formula_models import formula_classes
 from sklearn import ensemble
 from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
@@ -100,6 +101,12 @@ def logit(family=None):
     return fit
 
 
+def formula(terms, kind="logit"):
+    settings = {"family": use("statsmodels.api").families.Binomial()} if kind == "glm" else {}
+    make = getattr(use("statsmodels.formula.api"), kind)
+    return lambda frame, target: make(f"y ~ {terms}", frame.assign(y=target), **settings).fit(disp=0)
+
+
 def weighted_logs(rows):
     return np.log(rows + 2) * [1, 2, 3]
 
@@ -142,6 +149,12 @@ def voting(kind, *members, **settings):
 # Each set-up, and its table: "mixed" has text and gaps, "text" no gaps, "gaps" no text and "numbers" neither.
 # A third entry holds the number of classes, or a threshold.
 SETUPS = {
+    "formula": ("text", lambda: formula("age + C(job) + np.log(income) + town + center(debts)")),
+    "formula, GLM": (
+        "text",
+        lambda: formula("income + job + C(debts, Sum) + town + I(age > 40)", "glm"),
+        {"threshold": 0.3},
+    ),
     "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
     "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
     "balanced forest": ("gaps", lambda: balanced("BalancedRandomForest", max_depth=3)),
@@ -226,6 +239,8 @@ def build(name):
 
 
 def predictor(model, threshold=None):
+    if hasattr(model, "params") and hasattr(model.model, "formula"):
+        return formula_classes(model, threshold or 0.5)
     if hasattr(model, "params"):
         return lambda rows: (
             (model.predict(np.insert(np.asarray_chkfinite(rows, float), 0, 1, axis=1)) >= (threshold or 0.5)) * 1

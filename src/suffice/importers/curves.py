@@ -33,12 +33,16 @@ def increasing(transformer: _Transformer) -> _Transformer:
     return transformer
 
 
+def known_curve(function: Any) -> Curve | None:
+    return Curve(function, function.__name__, typed=True) if any(function is own for own in _RISING) else None
+
+
 def of_function(transformer: Any, position: int, count: int) -> Step:
     """What a `FunctionTransformer` does to one of its `count` columns."""
     function, settings = transformer.func, transformer.kw_args or {}
     name = getattr(function, "__name__", type(function).__name__)
-    if any(function is known for known in _RISING) and not settings:
-        return Curve(function, name, typed=True)
+    if not settings and (known := known_curve(function)):
+        return known
     if function is np.clip and settings.keys() == {"a_min", "a_max"}:
         ends = [
             end if settings[key] is None else settings[key] for key, end in (("a_min", -math.inf), ("a_max", math.inf))

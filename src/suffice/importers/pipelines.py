@@ -64,7 +64,10 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     parts = unwrap(wrapper)
     if options.missing_value is not None and is_missing(getattr(parts.classifier, "missing", 0)):
         parts.classifier.missing = float(options.missing_value)
-    parts = gathered(parts)
+    return fold(gathered(parts), options, load)
+
+
+def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) -> Model:
     inside = replace(options, cut=options.cut or parts.cut)
     if not parts.transformers:
         inner = load(parts.classifier, inside)

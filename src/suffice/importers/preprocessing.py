@@ -10,6 +10,7 @@ import numpy as np
 
 from suffice.importers import curves, tabulated
 from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
+from suffice.importers.formulas import Design
 from suffice.importers.lanes import Block, Lane
 from suffice.importers.refusals import named, refusal
 from suffice.importers.steps import (
@@ -58,6 +59,8 @@ class Tracer:
             return block
         if is_stock(transformer, preprocessing.FunctionTransformer):
             return self._function(transformer, block)
+        if isinstance(transformer, Design):
+            return transformer.trace(block, self.demand)
         if (table := tabulated.reader_of(transformer)) is not None:
             with quietly():
                 return table(transformer, block, self.demand)

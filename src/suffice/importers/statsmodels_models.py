@@ -1,16 +1,22 @@
-"""statsmodels' logistic regressions. The class is 1 from a probability of a half up, and otherwise 0."""
+"""statsmodels' logistic regressions. The second class is given from a probability of a half up."""
 
 import copy
-from dataclasses import dataclass
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from suffice.errors import ModelError
+from suffice.importers import pipelines
 from suffice.importers.estimators import Estimator
+from suffice.importers.formula_engines import Engine, columns_of, engine_of
+from suffice.importers.formulas import Design
 from suffice.importers.networks import network
 from suffice.importers.options import Options, Threshold
 from suffice.importers.refusals import named
+from suffice.importers.wrappers import Parts
 from suffice.models.limits import unsupported
 from suffice.models.model import Model
 from suffice.space.features import Floats
@@ -27,10 +33,11 @@ def read(results: Any, options: Options) -> Model:
     binomial = type(model) is GLM and type(model.family) is families.Binomial
     if type(model) is not Logit and not (binomial and type(model.family.link) is families.links.Logit):
         raise unsupported(f"This {named(model)}", "A Logit is, and a binomial GLM with the logit link.")
-    if getattr(model, "formula", None) is not None:
-        raise unsupported(f"A {named(model)} fitted from a formula", "Fit it on a frame of numbers, with add_constant.")
     if any(getattr(model, part, None) is not None for part in ("offset", "exposure")):
         raise unsupported(f"A {named(model)} with an offset or an exposure")
+    title, cut = f"statsmodels {type(model).__name__}", options.cut or Threshold(0.5)
+    if getattr(model, "formula", None) is not None:
+        return _from_formula(results, title, replace(options, cut=cut))
     names, weights = list(map(str, model.exog_names)), np.array(results.params, dtype=float)
     constant = names.index("const") if "const" in names else None
     if constant is not None and model.exog is not None and (model.exog[:, constant] != 1).any():
@@ -39,10 +46,52 @@ def read(results: Any, options: Options) -> Model:
     if constant is not None:
         weights, names = np.delete(weights, constant), [name for name in names if name != "const"]
     given = names if hasattr(model.data.orig_exog, "columns") else None
-    cut = options.cut or Threshold(0.5)
     library = Estimator(_Logistic(copy.deepcopy(results), constant), given, cut)
     layer = weights[None, :], np.array([bias])
-    return network(f"statsmodels {type(model).__name__}", [layer], cut, given, (0, 1), library.library())
+    return network(title, [layer], cut, given, (0, 1), library.library())
+
+
+def _from_formula(results: Any, title: str, options: Options) -> Model:
+    if options.sparse:
+        raise ModelError("A model fitted from a formula takes a frame, and not a sparse matrix.")
+    engine, columns = engine_of(results), {} if options.data is None else options.data.columns
+    design = Design(engine, list(dict.fromkeys([*columns_of(results), *columns])))
+    design.check_types({name: values.dtype for name, values in columns.items()})
+    if not design.places:
+        raise ModelError("This formula has only an intercept, so there is nothing to explain.")
+    weights, classes = np.array(results.params, dtype=float), _classes(results.model)
+    layer = weights[None, design.places] * design.signs, np.delete(weights, design.places).sum(keepdims=True)
+    whole = _Formula(engine)
+    last = network(title, [layer], options.cut, None, classes, Estimator(whole, None).library())
+    model = pipelines.fold(Parts(whole, [design], whole, None), options, lambda *_: last)
+    return replace(model, title=f"{title}, from a formula", assumed=design.assumed)
+
+
+def _classes(model: Any) -> tuple[Hashable, ...]:
+    """The second is the one whose probability `predict` gives. Of a target of two categories, that is the *first*."""
+    names = model.endog_names
+    if isinstance(names, str) or len(names) != 2:
+        return 0, 1
+    found = re.fullmatch(r"(.+?)\[(?:T\.)?(.*)\]\n\1\[(?:T\.)?(.*)\]", "\n".join(names))
+    if found is None:  # counts of successes and failures
+        return 0, 1
+    levels = found[3], found[2]
+    for pair in ((0, 1), (False, True), (0.0, 1.0)):
+        if sorted(levels) == list(map(str, pair)):
+            return pair if levels[0] < levels[1] else pair[::-1]
+    return levels
+
+
+@dataclass(frozen=True)
+class _Formula:
+    """The results of a formula with the methods of a classifier."""
+
+    engine: Engine
+    classes_ = (0, 1)
+
+    def predict_proba(self, rows: Any) -> Floats:
+        shares = np.asarray_chkfinite(self.engine.predict(rows), dtype=float)  # a row with a gap gets NaN, and no class
+        return np.column_stack([1 - shares, shares])
 
 
 @dataclass(frozen=True)

@@ -245,6 +245,7 @@ class Curve(Step):
     function: Callable[[Floats], Floats]
     name: str
     typed: bool = False  # it takes short whole numbers through a narrow float
+    single: bool = False  # it works in float32
     declared: bool = False  # only the user's word says that it never falls
 
     def __call__(self, values: Values) -> Values:

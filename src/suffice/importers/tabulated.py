@@ -65,18 +65,17 @@ def _by_name(block: Block, names: Sequence[Any]) -> dict[Any, Lane]:
     return dict(zip(names, block.lanes, strict=True))
 
 
-def _known(values: Iterable[Any]) -> tuple[Hashable, ...]:
+def known_values(values: Iterable[Any]) -> tuple[Hashable, ...]:
     known = tuple(dict.fromkeys(plain(value) for value in values if not is_missing(value)))
     check_categories(known)
     return known
 
 
-def _listed(known: tuple[Hashable, ...], unknown: bool, missing: bool, kind: type[Listed] = Listed) -> Listed:
-    objects = not all(type(value) in (int, float) for value in known)
-    return kind(known, unknown, missing, (math.nan,), objects)
+def listed(known: tuple[Hashable, ...], unknown: bool, missing: bool, kind: type[Listed] = Listed) -> Listed:
+    return kind(known, unknown, missing, (math.nan,), not all(type(value) in (int, float) for value in known))
 
 
-def _objects(values: Sequence[Any]) -> NDArray[Any]:
+def objects(values: Sequence[Any]) -> NDArray[Any]:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
@@ -89,7 +88,7 @@ def _call(transformer: Any, base: dict[Any, Any], name: Any, values: NDArray[Any
     return pd.DataFrame(transformer.transform(frame))
 
 
-def _lookup(known: Sequence[Hashable], values: Floats) -> Lookup:
+def as_lookup(known: Sequence[Hashable], values: Floats) -> Lookup:
     """From a value for each category, then for an unknown one, then for the missing one."""
     *own, other, missing = values.tolist()
     return Lookup({key: value for key, value in zip(known, own, strict=True) if value != other}, other, missing)
@@ -102,7 +101,7 @@ def _encoder(encoder: Any, block: Block, demand: _Demand) -> Block:
         raise unsupported(f"A {named(encoder)} with composite columns or a function of its own")
     lanes = _by_name(block, list(encoder.feature_names_in_))
     known = {name: _categories(encoder, name) for name in encoder.cols}
-    base = {name: _objects(known[name][:1]) if name in known else np.zeros(1) for name in encoder.feature_names_in_}
+    base = {name: objects(known[name][:1]) if name in known else np.zeros(1) for name in encoder.feature_names_in_}
     outputs = list(encoder.get_feature_names_out())
     # A frame's columns may be numbered, and their names as text.
     found = {str(name): lane for name, lane in lanes.items() if name not in known}
@@ -116,17 +115,17 @@ def _encoder(encoder: Any, block: Block, demand: _Demand) -> Block:
         accepted = [_takes(encoder, base, name, value) for value in odd]
         values = [*own, *(value if taken else own[0] for value, taken in zip(odd, accepted, strict=True))]
         table, lane = (
-            _call(encoder, base, name, _objects(values)),
-            demand(lanes[name], _listed(own, accepted[0], accepted[1], Mapped)),
+            _call(encoder, base, name, objects(values)),
+            demand(lanes[name], listed(own, accepted[0], accepted[1], Mapped)),
         )
-        alone = _call(encoder, base, name, _objects(own)).to_numpy(dtype=float)
+        alone = _call(encoder, base, name, objects(own)).to_numpy(dtype=float)
         if not np.array_equal(alone, table.to_numpy(dtype=float)[: len(own)], equal_nan=True):
             what = f"A {named(encoder)} whose codes for {name!r} change when another row is unknown or missing"
             raise unsupported(what, "It does so with a mapping to fractions. Map to whole numbers.")
         for at in range(len(outputs)):
             column = table.iloc[:, at].to_numpy(dtype=float)
             if passed[at] is None and (at not in made or len(np.unique(column)) > 1):
-                made[at] = lane.then(_lookup(own, column), dtype=np.float64)
+                made[at] = lane.then(as_lookup(own, column), dtype=np.float64)
     given = [made[at] if lane is None else lane for at, lane in enumerate(passed)]
     if encoder.return_df:
         return Block(given, names=list(map(str, outputs)))
@@ -135,7 +134,7 @@ def _encoder(encoder: Any, block: Block, demand: _Demand) -> Block:
 
 def _takes(encoder: Any, base: dict[Any, Any], name: Any, value: Any) -> bool:
     try:
-        _call(encoder, base, name, _objects([value]))
+        _call(encoder, base, name, objects([value]))
     except ValueError:
         return False
     return True
@@ -152,7 +151,7 @@ def _categories(encoder: Any, name: Any) -> tuple[Hashable, ...]:
     lumped = [
         (getattr(encoder, part, None) or {}).get(name, ()) for part in ("min_group_lumping_", "_min_group_categories")
     ]
-    known = _known([*own, *lumped[0], *lumped[1]])
+    known = known_values([*own, *lumped[0], *lumped[1]])
     if not known:
         raise unsupported(f"A {named(encoder)} fitted on a column with no values")
     return known
@@ -164,19 +163,19 @@ def _binning(transformer: Any, block: Block, demand: _Demand) -> Block:
     process = binning.process
     lanes, outputs = _by_name(block, process.variable_names), list(binning.get_feature_names_out())
     members = {name: process.get_binned_variable(name) for name in outputs}
-    base = {name: _objects([math.nan]) if own.dtype == "categorical" else np.zeros(1) for name, own in members.items()}
+    base = {name: objects([math.nan]) if own.dtype == "categorical" else np.zeros(1) for name, own in members.items()}
     found = []
     for at, (name, own) in enumerate(members.items()):
         if not is_from(own, "optbinning", "OptimalBinning", "ContinuousOptimalBinning", "MulticlassOptimalBinning"):
             raise unsupported(f"A BinningProcess that holds a {named(own)}", "One of OptimalBinning is.")
         codes = own.special_codes
         groups = codes.values() if isinstance(codes, dict) else [[] if codes is None else codes]
-        special = _known(
+        special = known_values(
             code for group in groups for code in (group if isinstance(group, list | np.ndarray) else [group])
         )
         if own.dtype == "categorical":
-            known = _known([*(value for group in own.splits for value in group), *special])
-            values = _objects([*known, Choice("", known, True, True).stranger, lanes[name].blank])
+            known = known_values([*(value for group in own.splits for value in group), *special])
+            values = objects([*known, Choice("", known, True, True).stranger, lanes[name].blank])
         else:
             lasts = np.union1d(np.nextafter(np.asarray(own.splits, dtype=float), -math.inf), around(special))
             values = np.append(lasts, [math.inf, math.nan])
@@ -185,7 +184,7 @@ def _binning(transformer: Any, block: Block, demand: _Demand) -> Block:
             raise unsupported("A BinningProcess that gives its bins as text", "Ask it for 'woe' or 'indices'.")
         levels = column.to_numpy(dtype=float)
         if own.dtype == "categorical":
-            lane = demand(lanes[name], replace(_listed(known, True, True), markers=())).then(_lookup(known, levels))
+            lane = demand(lanes[name], replace(listed(known, True, True), markers=())).then(as_lookup(known, levels))
         else:
             lane = demand(lanes[name], Numeric(True)).then(Stairs(lasts, levels))
         found.append(lane.then(dtype=np.float64))
