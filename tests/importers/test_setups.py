@@ -13,12 +13,14 @@ from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline as pipe
+from sklearn.pipeline import make_union
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -155,6 +157,8 @@ SETUPS = {
         lambda: formula("income + job + C(debts, Sum) + town + I(age > 40)", "glm"),
         {"threshold": 0.3},
     ),
+    "PCA of the numbers": ("mixed", lambda: pipe(prepared(pre.RobustScaler(), PCA(2)), logistic())),
+    "SVD in a union": ("mixed", lambda: pipe(prepared(), make_union(TruncatedSVD(2), SelectKBest(k=3)), mlp())),
     "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
     "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
     "balanced forest": ("gaps", lambda: balanced("BalancedRandomForest", max_depth=3)),

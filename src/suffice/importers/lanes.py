@@ -62,12 +62,26 @@ class Lane:
         return cuts
 
 
+class Mix(NamedTuple):
+    """Columns that are `matrix @ lanes + offset`. The matrices are sparse."""
+
+    matrix: Any
+    offset: Floats
+    #: The library's own terms are at most `sizes @ abs(lanes) + least`, and a value is rounded at most `terms` times.
+    sizes: Any
+    least: Floats
+    terms: int
+    single: bool  # whether it may be rounded to float32
+    first: Any  # the projection to name in a message
+
+
 class Block(NamedTuple):
     """What a transformer takes or gives."""
 
     lanes: Sequence[Lane]
     sparse: bool = False
     names: Sequence[str] | None = None  # if it is a frame
+    mix: Mix | None = None  # after a projection, its columns are not its lanes
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -27,7 +27,7 @@ from suffice.importers.pipeline_types import (
     passed_on,
     trace_lanes,
 )
-from suffice.importers.projections import gathered
+from suffice.importers.projections import is_projection, multiplied
 from suffice.importers.refusals import refusal
 from suffice.importers.steps import (
     Bins,
@@ -64,7 +64,7 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     parts = unwrap(wrapper)
     if options.missing_value is not None and is_missing(getattr(parts.classifier, "missing", 0)):
         parts.classifier.missing = float(options.missing_value)
-    return fold(gathered(parts), options, load)
+    return fold(parts, options, load)
 
 
 def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) -> Model:
@@ -84,10 +84,16 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
     blanks, forms = zip(*map(blank_of, titles, by_column(tracer.demands, len(given)), given), strict=True)
     if not all(isinstance(blank, float) for blank in blanks):
         tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse)
-    derived = _derived(parts, block.lanes)
-    passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
-    typed = [name for name, position in derived if keys[position] in options.categorical]
-    inner = load(parts.classifier, replace(inside, sparse=block.sparse, data=passed, categorical=typed))
+    if block.mix is None:
+        derived = _derived(parts.transformers, block.lanes)
+        passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
+        typed = [name for name, position in derived if keys[position] in options.categorical]
+        inner = load(parts.classifier, replace(inside, sparse=block.sparse, data=passed, categorical=typed))
+    else:  # the lanes have names only where they all stand side by side before the first projection
+        before = parts._replace(transformers=list(takewhile(lambda step: not is_projection(step), parts.transformers)))
+        nested = trace_lanes(before, names, given, blanks, foreign, options.sparse)[1].mix is not None
+        derived = _derived([] if nested else before.transformers, block.lanes)
+        inner = multiplied(load(parts.classifier, replace(inside, sparse=False, data=None, categorical=())), block.mix)
     if inner.vet is not None:  # it would need the transformed rows
         inner.vet([None] * len(inner.columns))
     if not inner.inputs:
@@ -282,10 +288,10 @@ def _number(name: str, lanes: Sequence[Lane]) -> Column:
     return Column(name, missing=missing, low=float(low[cells[0]]), high=float(high[cells[-1]]), cuts=cuts)
 
 
-def _derived(parts: Parts, lanes: Sequence[Lane]) -> list[tuple[str, int]]:
+def _derived(transformers: Sequence[Any], lanes: Sequence[Lane]) -> list[tuple[str, int]]:
     names = None
     try:
-        for transformer in parts.transformers:
+        for transformer in transformers:
             names = transformer.get_feature_names_out(names)
     except (AttributeError, ValueError):  # such as an identity function, which names nothing
         names = None

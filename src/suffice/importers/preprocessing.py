@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice.importers import curves, tabulated
+from suffice.importers import curves, projections, tabulated
 from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
 from suffice.importers.formulas import Design
 from suffice.importers.lanes import Block, Lane
@@ -57,7 +57,13 @@ class Tracer:
             for step in steps:
                 block = self.trace(step, block)
             return block
-        if is_stock(transformer, preprocessing.FunctionTransformer):
+        function = is_stock(transformer, preprocessing.FunctionTransformer)
+        if block.mix is not None and not is_stock(transformer, pipeline.FeatureUnion):
+            return block if function and transformer.func is None else projections.then(block, transformer)
+        if projections.is_projection(transformer):
+            lanes = [self.demand(lane, Numeric(False, -_MAX, _MAX)) for lane in block.lanes]
+            return projections.then(block._replace(lanes=lanes), transformer)
+        if function:
             return self._function(transformer, block)
         if isinstance(transformer, Design):
             return transformer.trace(block, self.demand)
@@ -120,7 +126,8 @@ class Tracer:
         if transformer.transformer_weights:
             raise unsupported(f"A {type(transformer).__name__} with transformer_weights")
         blocks = [self.trace(member, block) for member, block in parts]
-        return Block([lane for block in blocks for lane in block.lanes], any(block.sparse for block in blocks))
+        lanes = [lane for block in blocks for lane in block.lanes]
+        return Block(lanes, any(block.sparse for block in blocks), mix=projections.joined(blocks))
 
     def _encoder(self, encoder: Any, block: Block) -> Block:
         """The encoder's own output for each category, an unknown value and the missing one is the table."""
@@ -305,7 +312,7 @@ def _gives_frames(transformer: Any) -> bool:
 
 def _as_array(block: Block) -> Block:
     dtype = block.dtype
-    return Block([lane.then(dtype=dtype) for lane in block.lanes], block.sparse)
+    return Block([lane.then(dtype=dtype) for lane in block.lanes], block.sparse, mix=block.mix)
 
 
 def _accepts(transformer: Any, value: float, block: Block) -> bool:

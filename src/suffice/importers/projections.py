@@ -1,92 +1,117 @@
-"""A PCA or SVD before a linear model or a network, multiplied into its first layer."""
+"""A PCA or SVD before a linear model or a network. It and the scalers after it are multiplied into the first layer."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from suffice.importers.estimators import Estimator, check_fitted, is_from, names_of
+from suffice.importers.estimators import check_fitted, is_from, is_stock
+from suffice.importers.lanes import Block, Mix
 from suffice.importers.networks import network
-from suffice.importers.options import Options
 from suffice.importers.refusals import named, refusal
-from suffice.importers.wrappers import Parts
 from suffice.models.limits import unsupported
 from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
-from suffice.space.features import Floats
+
+_SCALERS = "StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler"
 
 
-@dataclass(frozen=True)
-class Projected:
-    """The end of a pipeline, from its first projection on."""
-
-    steps: Sequence[Any]
-    classifier: Any
-
-
-def _is_projection(step: Any) -> bool:
+def is_projection(step: Any) -> bool:
     return is_from(step, "sklearn.decomposition", "PCA", "IncrementalPCA", "TruncatedSVD")
 
 
-def gathered(parts: Parts) -> Parts:
-    """The same parts, with any projection and what follows it as the classifier."""
-    for at, step in enumerate(parts.transformers):
-        if _is_projection(step):
-            return parts._replace(
-                transformers=parts.transformers[:at], classifier=Projected(parts.transformers[at:], parts.classifier)
-            )
-    return parts
+def then(block: Block, step: Any) -> Block:
+    """A block after one more affine step, which is a projection unless the block is mixed already."""
+    mix = block.mix or _unmixed(len(block.lanes), step)
+    matrix, centre, shift, single = _affine(step, mix.first)
+    sizes = abs(matrix)
+    mix = Mix(
+        matrix @ mix.matrix,
+        matrix @ (mix.offset - centre) + shift,
+        sizes @ mix.sizes,
+        sizes @ (mix.least + np.abs(centre)) + np.abs(shift),
+        mix.terms + int(np.diff(matrix.indptr).max(initial=0)) + matrix.shape[0] + 4,
+        mix.single or single,
+        mix.first,
+    )
+    return Block(block.lanes, block.sparse and not is_projection(step), mix=mix)
 
 
-def read(projected: Projected, options: Options, load: Callable[[Any, Options], Model]) -> Model:
-    from sklearn.pipeline import make_pipeline
+def joined(blocks: Sequence[Block]) -> Mix | None:
+    """That of some blocks side by side."""
+    from scipy import sparse
 
-    first = projected.steps[0]
-    inner = load(projected.classifier, replace(options, data=None, sparse=False, categorical=()))
+    first = next((block.mix.first for block in blocks if block.mix), None)
+    if first is None:
+        return None
+    mixes = [block.mix or _unmixed(len(block.lanes), first) for block in blocks if block.lanes]
+    matrices, offsets, sizes, least, terms, single, _ = zip(*mixes, strict=True)
+    matrix, size = (sparse.csr_array(sparse.block_diag(parts)) for parts in (matrices, sizes))
+    return Mix(matrix, np.concatenate(offsets), size, np.concatenate(least), max(terms), any(single), first)
+
+
+def _unmixed(count: int, first: Any) -> Mix:
+    same = _diagonal(np.ones(count))
+    return Mix(same, np.zeros(count), same, np.zeros(count), 0, False, first)
+
+
+def _diagonal(values: Any) -> Any:
+    from scipy import sparse
+
+    return sparse.diags_array(np.asarray(values, dtype=float), format="csr")
+
+
+def _affine(step: Any, first: Any) -> tuple[Any, Any, Any, bool]:
+    """Where a step gives `matrix @ (row - centre) + shift`: those three, and whether it holds them in float32."""
+    from scipy import sparse
+    from sklearn.feature_selection import RFE, SelectorMixin
+
+    scales = is_from(step, "sklearn.preprocessing", *_SCALERS) and not getattr(step, "clip", False)
+    if not (scales or is_projection(step) or is_stock(step, RFE, SelectorMixin)):
+        what = f"The transformer {named(step)} after {type(first).__name__}"
+        raise unsupported(what, "A scaler or a selector can be read there. Put other steps before it.")
+    check_fitted(step)
+    ones, centre, shift = np.ones(step.n_features_in_), None, None
+    if is_projection(step):
+        rows, centre = step.components_, getattr(step, "mean_", None)
+        if getattr(step, "whiten", False):
+            rows = rows / np.maximum(np.sqrt(step.explained_variance_), np.finfo(rows.dtype).eps)[:, None]
+        matrix = sparse.csr_array(rows.astype(float))
+    elif not scales:
+        rows, matrix = ones, _diagonal(ones)[step.get_support(indices=True)]
+    elif hasattr(step, "min_"):
+        rows, matrix, shift = step.scale_, _diagonal(step.scale_), step.min_
+    else:
+        rows = ones if step.scale_ is None else step.scale_
+        matrix = _diagonal(ones / rows)
+        centre = step.mean_ if getattr(step, "with_mean", False) else getattr(step, "center_", None)
+    centre, shift = (np.asarray(0 if part is None else part, dtype=float) for part in (centre, shift))
+    return matrix, centre, shift, rows.dtype == np.float32
+
+
+def multiplied(inner: Model, mix: Mix) -> Model:
+    """The model of a block's lanes, from that of its mixed columns."""
     if not isinstance(inner.score, Network) or inner.transformed:
-        raise refusal(first, "transformer")
+        raise refusal(mix.first, "transformer")
     (weights, biases), *rest = inner.score.layers
-    single, sizes = inner.score.single, np.abs(weights)
     gains = np.ones(len(inner.score.layers[-1].biases))
     for layer in reversed(rest):
         gains = gains @ np.abs(layer.weights)
-    gains, least, terms = np.maximum(gains @ sizes, inner.gains or 0), 0.0, 0
-    for step in reversed(projected.steps):
-        matrix, centre = _affine(step, first)
-        single |= matrix.dtype == np.float32
-        matrix, centre = matrix.astype(float), centre.astype(float)
-        weights, gains, terms = weights @ matrix, gains @ np.abs(matrix), terms + len(matrix) + 2
-        biases, least = biases - weights @ centre, least + float(gains @ np.abs(centre))
-    library = Estimator(
-        make_pipeline(*projected.steps, projected.classifier), names_of(first), options.cut, sparse=options.sparse
-    )
-    whole = library.library_through(projected.steps, inner.library)
-    found = network(inner.title, [(weights, biases)], None, library.names, inner.classes, whole, single)
-    # The search allows for the rounding of one sum over the inputs. These are several, and one over the centre.
-    longer = 1 + (terms + len(gains) * len(projected.steps)) / (16 + len(gains))
+    gains = np.maximum(gains @ np.abs(weights), inner.gains or 0)
+    first, single = Layer(weights @ mix.matrix, biases + weights @ mix.offset), inner.score.single or mix.single
+    found = network(inner.title, [first], None, None, inner.classes, inner.library, single)
+    # The search allows for the rounding of one sum over the inputs. These are several, and some over the centres.
+    count = mix.matrix.shape[1]
+    longer = 1 + (mix.terms + weights.shape[1]) / (16 + count)
     band = inner.decision.band * (2**29 if single and not inner.score.single else 1)
-    band += least * (2**-23 if single else 2**-52) * (16 + len(gains)) * longer
+    band += float(gains @ mix.least) * (2**-23 if single else 2**-52) * (16 + count) * longer
     return replace(
         found,
-        title=f"{inner.title}, after {type(first).__name__}",
-        score=Network([Layer(weights, biases), *rest], single),
+        title=f"{inner.title}, after {type(mix.first).__name__}",
+        score=Network([first, *rest], single),
         decision=replace(inner.decision, band=float(band)),
         resolution=max(inner.resolution, found.resolution),
-        gains=(gains * longer).tolist(),
+        gains=(gains @ mix.sizes * longer).tolist(),
         link=inner.link,
     )
-
-
-def _affine(step: Any, first: Any) -> tuple[Floats, Floats]:
-    """A matrix and a centre, where the step gives `matrix @ (row - centre)`."""
-    check_fitted(step)
-    zeros = np.zeros(step.n_features_in_)
-    if _is_projection(step):
-        matrix = step.components_
-        if getattr(step, "whiten", False):
-            matrix = matrix / np.maximum(np.sqrt(step.explained_variance_), np.finfo(matrix.dtype).eps)[:, None]
-        return matrix, getattr(step, "mean_", zeros)
-    if is_from(step, "sklearn.preprocessing", "StandardScaler"):
-        return np.diag(1 / step.scale_ if step.with_std else zeros + 1), step.mean_ if step.with_mean else zeros
-    raise unsupported(f"The transformer {named(step)} after {type(first).__name__}", "A StandardScaler there is.")

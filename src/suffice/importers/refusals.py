@@ -9,7 +9,7 @@ from suffice.models.limits import unsupported
 _ADDITIVE = "A LogisticRegression over binned columns, or an ExplainableBoostingClassifier, can be read."
 _TREES = "Boosted trees can be read, and find such effects themselves."
 _TABLE = "A OneHotEncoder, an OrdinalEncoder or a TargetEncoder can be read."
-_PROJECTION = "PCA and TruncatedSVD can be read, as a step of the main pipeline just before a linear model or an MLP."
+_PROJECTION = "PCA and TruncatedSVD can be read, before a linear model or an MLP."
 
 #: By the name of the class, or of one of its bases.
 _NEAREST = {

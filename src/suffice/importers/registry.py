@@ -18,7 +18,6 @@ from suffice.importers import (
     lightgbm_models,
     own,
     pipelines,
-    projections,
     sklearn_boosting,
     sklearn_networks,
     sklearn_regressors,
@@ -48,10 +47,6 @@ def _always(model: Any) -> bool:
     return True
 
 
-def _is_projected(model: Any) -> bool:
-    return isinstance(model, projections.Projected)
-
-
 #: The first that supports an object reads it.
 IMPORTERS = (
     Importer("suffice", lambda model: isinstance(model, Model), lambda model, _: model),
@@ -66,7 +61,6 @@ IMPORTERS = (
     Importer("torch", _always, torch_networks.read),
     Importer("statsmodels", _always, statsmodels_models.read),
     Importer("interpret", explainable_boosting.supports, explainable_boosting.read),
-    Importer("suffice", _is_projected, lambda model, how: projections.read(model, how, _load_object)),
     Importer("sklearn", calibration.has_one_model, lambda model, how: calibration.read(model, how, _load_object)),
     Importer("sklearn", tree_votes.supports, tree_votes.read),
     Importer("sklearn", blends.supports, lambda model, how: blends.read(model, how, _load_object)),
@@ -79,7 +73,7 @@ IMPORTERS = (
 #: In their place, for a cut on a regressor's output.
 REGRESSORS = (
     *(own for own in IMPORTERS if own.package in ("xgboost", "lightgbm", "catboost")),
-    *(own for own in IMPORTERS if own.supports in (_is_projected, wrappers.is_wrapper)),
+    *(own for own in IMPORTERS if own.supports is wrappers.is_wrapper),
     Importer("sklearn", sklearn_regressors.supports, sklearn_regressors.read),
 )
 
