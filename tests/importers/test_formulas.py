@@ -130,3 +130,11 @@ def test_whole_numbers_that_can_overflow_are_refused():
     frame = FRAME.astype({"age": "int8"})
     with pytest.raises(suffice.ModelError, match="overflow in int8"):
         suffice.Explainer(fit("I(age * 2)", frame), data=frame)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_narrow_columns_go_through_curves(engine, dtype):
+    frame = FRAME.astype({"age": dtype, "debts": dtype})
+    model = fit("np.log(age) + standardize(debts) + job", frame)
+    reason = suffice.Explainer(model, data=frame).why(frame[:1])
+    assert (formula_classes(model)(frame[reason.covers(frame)]) == reason.prediction).all()

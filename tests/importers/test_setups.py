@@ -356,14 +356,6 @@ def test_a_function_needs_a_declaration_which_is_tested_and_stated():
             suffice.Explainer(declared(function, xgb()).fit(frame, target), data=frame)
 
 
-@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "Float32"])
-def test_a_logarithm_of_a_narrow_type_is_refused(dtype):
-    frame, target = table(holes=False)
-    frame = frame[["age"]].astype(dtype)
-    with pytest.raises(suffice.ModelError, match=r"narrow.*float64"):
-        suffice.Explainer(pipe(pre.FunctionTransformer(np.log1p), lgbm()).fit(frame, target), data=frame)
-
-
 def test_lightgbm_names_with_spaces_match_without_data():
     frame, target = table()
     frame = frame[NUMBERS].rename(columns={"income": "net income"})

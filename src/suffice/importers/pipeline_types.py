@@ -1,8 +1,9 @@
 """The types in which a pipeline is given its raw columns, which can change what it makes of them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from suffice.errors import ModelError, first_line
 from suffice.importers.estimators import as_frame, as_objects, as_zeros, dense, transform_rows
 from suffice.importers.lanes import Block, Lane
 from suffice.importers.preprocessing import Tracer
-from suffice.importers.steps import Fill, Listed, Mapped, Single, Step, to_floats
+from suffice.importers.steps import Curve, Fill, Listed, Mapped, Single, Step, to_floats
 from suffice.importers.wrappers import Parts
 from suffice.models.floats import single
 from suffice.models.limits import unsupported
@@ -32,13 +33,14 @@ def trace_lanes(
     blanks: Sequence[Any],
     foreign: Sequence[bool],
     sparse: bool = False,
+    shared: Collection[int] = (),
 ) -> tuple[Tracer, Block]:
     """A `foreign` Float32 column holds only float32 values, even where the pipeline works on them in float64."""
     lanes = [Lane(position, np.dtype(np.float64), blank=blank) for position, blank in enumerate(blanks)]
     for position, own in enumerate(given):
         if own.dtype == np.float32 or foreign[position]:
             lanes[position] = lanes[position].then(Single(), dtype=np.float32 if own.dtype == np.float32 else None)
-    tracer, block = Tracer(), Block(lanes, sparse, names)
+    tracer, block = Tracer(shared), Block(lanes, sparse, names)
     for transformer in parts.transformers:
         block = tracer.trace(transformer, block)
     return tracer, block
@@ -152,18 +154,32 @@ def in_floats(
 ) -> list[NDArray[Any]]:
     """The data with its narrow types as the floats in which the pipeline works on them.
 
-    Beside float32, short whole numbers become float32 too, and elsewhere float64. The `foreign`
-    Float32 columns of the frame `source` become either, by which transformer meets them first. The
-    choice must give the very numbers that the data as it is gives.
+    Beside float32, short whole numbers become float32 too, and elsewhere float64, unless one of NumPy's
+    functions meets them first. The `foreign` Float32 columns of the frame `source` become either, by which
+    transformer meets them first. The choice must give the very numbers that the data as it is gives.
     """
-    narrow = [values.dtype.kind in "biuf" and values.dtype.itemsize <= 2 for values in given]
-    mixed = any(narrow) and any(values.dtype in (np.float32, np.float16) for values in given)
-    if not (mixed or any(foreign)) or not all(map(len, given)):
+    narrow = {at for at, values in enumerate(given) if values.dtype.kind in "biuf" and values.dtype.itemsize <= 2}
+    if not (narrow or any(foreign)):
         return given
-    narrow = [short or other for short, other in zip(narrow, foreign, strict=True)]
-    step = math.ceil(len(given[0]) / _DATA_ROWS)
+    mixed = bool(narrow) and any(values.dtype in (np.float32, np.float16) for values in given)
+    narrow |= {at for at, own in enumerate(foreign) if own}
 
-    demands = by_column(trace_lanes(parts, names, given, [math.nan] * len(given), foreign)[0].demands, len(given))
+    def traced(columns: Columns) -> tuple[Tracer, list[tuple[int, Curve]]]:
+        tracer, block = trace_lanes(parts, names, columns, [math.nan] * len(given), foreign)
+        steps = ((lane.column, step) for lane in (*tracer.demands, *block.lanes) for step in lane.steps)
+        return tracer, [(at, step) for at, step in steps if at in narrow and isinstance(step, Curve) and step.typed]
+
+    tracer, curves = traced(given)
+    if not (curves or ((mixed or any(foreign)) and all(map(len, given)))):
+        return given
+    step, demands = max(1, math.ceil(len(given[0]) / _DATA_ROWS)), by_column(tracer.demands, len(given))
+    unclear = (
+        names is None and len({values.dtype for values in given}) > 1
+    )  # an array has one type, and a frame several
+    for at, curve in curves:  # the data must show in which type the function works
+        fine, coarse = (replace(curve, single=own)(given[at][::step]) for own in (False, True))
+        if foreign[at] or unclear or np.array_equal(fine, coarse, equal_nan=True):
+            raise _too_narrow(curve, at, names)
     types = {at: partial(np.asarray, dtype=object) if _takes_objects(own) else _plain for at, own in enumerate(demands)}
 
     def sample(columns: Columns) -> Any:
@@ -178,12 +194,29 @@ def in_floats(
         own = transformed(sample(given) if source is None else _every(source, names, step))
     except (TypeError, ValueError) as error:
         raise ModelError(f"The pipeline does not take the data: {first_line(error)}") from error
-    for dtype in (np.float64, np.float32) if any(foreign) else (np.float32, np.float64):
-        converted = [values.astype(dtype) if short else values for values, short in zip(given, narrow, strict=True)]
+
+    def converted(singles: Collection[int]) -> list[NDArray[Any]]:
+        return [
+            values.astype(np.float32 if at in singles else np.float64) if at in narrow else values
+            for at, values in enumerate(given)
+        ]
+
+    choices = [set(), narrow] if any(foreign) or not mixed else [narrow, set()]
+    fitting = []
+    for singles in (*choices, *[{at for at, _ in curves}] * bool(curves)):
         with suppress(TypeError, ValueError):
-            if transformed(sample(converted)).equals(own):
-                return converted if dtype is np.float32 else given
+            fitting += [singles] * transformed(sample(converted(singles))).equals(own)
+    if curves and len({tuple(curve.single for _, curve in traced(converted(one))[1]) for one in fitting}) != 1:
+        at, curve = min(curves, key=lambda pair: given[pair[0]].itemsize)
+        raise _too_narrow(curve, at, names)
+    if fitting:
+        return [new if at in fitting[0] else given[at] for at, new in enumerate(converted(fitting[0]))]
     raise unsupported("A pipeline over this mix of narrow types", "Give it numbers of one type, float32 or float64.")
+
+
+def _too_narrow(curve: Curve, position: int, names: Sequence[str] | None) -> ModelError:
+    what = f"{curve.name} of column {(names or default_names(position + 1))[position]!r}, of a narrow type,"
+    return unsupported(what, "Give it as float64.")
 
 
 def _plain(values: NDArray[Any]) -> NDArray[Any]:

@@ -79,11 +79,12 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
     foreign = [NULLABLE in data.forms.get(key, ()) for key in keys]
     given = in_floats(parts, names, [data.columns.get(key, np.empty(0)) for key in keys], foreign, data.source)
     titles = names or default_names(len(given))
+    shared = {at for at, key in enumerate(keys) if SINGLE in data.forms.get(key, ())}
     # Which form of the missing value a column has is only known once its transformers are.
-    tracer, block = trace_lanes(parts, names, given, [math.nan] * len(given), foreign, options.sparse)
+    tracer, block = trace_lanes(parts, names, given, [math.nan] * len(given), foreign, options.sparse, shared)
     blanks, forms = zip(*map(blank_of, titles, by_column(tracer.demands, len(given)), given), strict=True)
     if not all(isinstance(blank, float) for blank in blanks):
-        tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse)
+        tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse, shared)
     if block.mix is None:
         derived = _derived(parts.transformers, block.lanes)
         passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
@@ -112,12 +113,8 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
         )
     unread = [Unread(at, MISSING, _IMPUTED.replace("{step}", step)) for at, step in tracer.imputed.items()]
     unread += [found for at, own in enumerate(columns) for found in _below(at, own, demands[at])]
-    curves = [(lane.column, step) for lane in lanes for step in lane.steps if isinstance(step, Curve)]
-    for at, curve in curves:
-        dtype = given[at].dtype
-        if (dtype.kind == "f" and dtype.itemsize < 8) or foreign[at] or (curve.typed and dtype.itemsize <= 2):
-            raise unsupported(f"{curve.name} of column {titles[at]!r}, of a narrow type,", "Give it as float64.")
-    assumed = [f"the function {curve.name} is increasing, as declared" for _, curve in curves if curve.declared]
+    curves = [step for lane in lanes for step in lane.steps if isinstance(step, Curve)]
+    assumed = [f"the function {curve.name} is increasing, as declared" for curve in curves if curve.declared]
     columns = [
         replace(column, form=forms[at], flags=flags_of(demands[at]), gap=not forms[at] and has_gap(demands[at]))
         for at, column in enumerate(columns)

@@ -3,7 +3,8 @@
 import copy
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,12 @@ _MAX = sys.float_info.max
 class Tracer:
     """Follows raw columns through transformers."""
 
-    def __init__(self) -> None:
+    def __init__(self, shared: Collection[int] = ()) -> None:
+        self._shared = shared  # the raw columns that the user holds in float32, which a step may be given uncopied
         #: Lanes whose last step may refuse a value. It does so even if a later selector drops the column.
         self.demands: list[Lane] = []
         self.imputed: dict[int, str] = {}  # the raw columns that are read only where present, and the imputer to blame
+        self._in_place = False  # whether some step has been told to make no copy
 
     def trace(self, transformer: Any, block: Block) -> Block:
         from sklearn import compose, feature_selection, impute, pipeline, preprocessing
@@ -57,6 +60,7 @@ class Tracer:
             for step in steps:
                 block = self.trace(step, block)
             return block
+        self._in_place |= getattr(transformer, "copy", True) is False
         function = is_stock(transformer, preprocessing.FunctionTransformer)
         if block.mix is not None and not is_stock(transformer, pipeline.FeatureUnion):
             return block if function and transformer.func is None else projections.then(block, transformer)
@@ -218,9 +222,18 @@ class Tracer:
             block = self._numeric(checker, block)
         if transformer.func is None:
             return block
-        steps = [curves.of_function(transformer, at, len(block.lanes)) for at in range(len(block.lanes))]
-        narrow = any(lane.dtype.itemsize < 8 for lane in block.lanes)
-        return self._bent(transformer, block, [[step] for step in steps], narrow)._replace(names=block.names)
+        _refuse_sparse(transformer, block)
+        block = _as_array(block) if transformer.validate else block
+        if block.names is None and any(lane.dtype != block.dtype for lane in block.lanes):  # an array, or a frame?
+            raise unsupported("A FunctionTransformer on unnamed columns of several types", "Give it only float64.")
+        lanes = []
+        for at, lane in enumerate(block.lanes):
+            copied = not self._in_place and any(isinstance(step, Fill | Operation | Curve) for step in lane.steps)
+            step = curves.of_function(
+                transformer, at, len(block.lanes), lane.dtype, lane.column in self._shared and not copied
+            )
+            lanes.append(self.demand(lane, Numeric(True)).then(step, dtype=Block([lane]).floating))
+        return Block(lanes, names=block.names)
 
     def _power(self, transformer: Any, block: Block) -> Block:
         least = math.ulp(0.0) if transformer.method == "box-cox" else -_MAX
@@ -232,13 +245,11 @@ class Tracer:
         steps = [curves.of_quantiles(transformer, at) for at in range(len(block.lanes))]
         return self._bent(transformer, self._numeric(transformer, block), steps)
 
-    def _bent(self, transformer: Any, block: Block, steps: Sequence[Sequence[Step]], narrow: bool = False) -> Block:
-        if block.sparse or narrow or block.floating == np.float32:
-            raise unsupported(
-                f"A {named(transformer)} on sparse or narrow numbers", "Give it dense columns of float64."
-            )
-        pairs = zip(block.lanes, steps, strict=True)
-        return Block([self.demand(lane, Numeric(True)).then(*own, dtype=np.float64) for lane, own in pairs])
+    def _bent(self, transformer: Any, block: Block, steps: Sequence[Sequence[Curve]]) -> Block:
+        _refuse_sparse(transformer, block)
+        typed = [[replace(curve, single=block.floating == np.float32) for curve in own] for own in steps]
+        pairs = zip(block.lanes, typed, strict=True)
+        return Block([self.demand(lane, Numeric(True)).then(*own, dtype=block.floating) for lane, own in pairs])
 
     def _indicator(self, indicator: Any, block: Block) -> Block:
         marker = plain(indicator.missing_values)
@@ -297,6 +308,11 @@ class Tracer:
     def _selector(self, selector: Any, block: Block) -> Block:
         lanes = self._numeric(selector, block).lanes
         return block._replace(lanes=[lanes[position] for position in selector.get_support(indices=True)])
+
+
+def _refuse_sparse(transformer: Any, block: Block) -> None:
+    if block.sparse:
+        raise unsupported(f"A {named(transformer)} on a sparse matrix", "Apply it to the numbers before encoding.")
 
 
 def _is_nan(value: Any) -> bool:

@@ -5,7 +5,7 @@ A step's *breaks* cut the numbers into cells, on each of which it is constant or
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeAlias
 
@@ -22,6 +22,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 _WOBBLE = 16  # units in the last place by which a library's curve is taken to stray from a true one, at most
 _SCANNED = 1024  # floats round each place where a curve crosses a break
+_SCANNED_SINGLES = 2**16  # the same in float32, where that is all of them unless the curve is flat there
 
 
 class Step:
@@ -245,12 +246,14 @@ class Curve(Step):
     function: Callable[[Floats], Floats]
     name: str
     typed: bool = False  # it takes short whole numbers through a narrow float
-    single: bool = False  # it works in float32
     declared: bool = False  # only the user's word says that it never falls
+    single: bool = False  # it works in float32
+    rival: Callable[[Floats], Floats] | None = None  # what the library may compute in its place, given the same rows
 
     def __call__(self, values: Values) -> Values:
+        numbers: Values = single(to_floats(values)) if self.single else np.array(to_floats(values))
         with np.errstate(all="ignore"):
-            return self.function(np.array(to_floats(values))) if len(values) else np.empty(0)
+            return np.asarray(self.function(numbers), dtype=np.float64) if len(values) else np.empty(0)
 
     @cached_property
     def start(self) -> float:
@@ -263,17 +266,41 @@ class Curve(Step):
     def crossings(self, breaks: Floats) -> Floats:
         """The numbers after which it starts, or passes one of the breaks in either direction."""
         with np.errstate(all="ignore"):
-            room = _WOBBLE * np.nan_to_num(np.abs(np.spacing(breaks)), posinf=0)
+            units = np.abs(np.spacing(single(breaks) if self.single else breaks)).astype(np.float64)
+            room = _WOBBLE * np.nan_to_num(units, posinf=0)
             levels = np.concatenate([breaks - room, breaks + room])
             ends = (np.full(len(levels), end) for end in (self.start, math.inf))
             first, last = np.split(last_where(lambda values: self(values) <= levels, *ends), 2)
-            near, whole = spread(first, np.nextafter(np.maximum(first, last), math.inf), _SCANNED)
-        below = self(near.ravel()).reshape(near.shape) <= breaks[:, None]
-        passes = below[:, :-1] != below[:, 1:]
-        if (passes.sum(axis=1) > 1)[~whole].any():
+            near, owners, whole = self._between(first, np.nextafter(np.maximum(first, last), math.inf))
+        below = self(near) <= breaks[owners]
+        if self.rival and (below != (replace(self, function=self.rival)(near) <= breaks[owners])).any():
+            raise unsupported(
+                f"NumPy's {self.name} straight on a column of float32, before trees or bins,",
+                "Its last bit changes when the rows are reversed, as by frame[::-1], and that crosses a split. "
+                "Give it float64, or put a SimpleImputer before it.",
+            )
+        at = np.flatnonzero((below[:-1] != below[1:]) & (owners[:-1] == owners[1:]))
+        if (np.bincount(owners[at], minlength=len(breaks)) > 1)[~whole].any():
             raise unsupported(
                 f"This {self.name}, whose rounding crosses a split back and forth,", "Trees do as well without it."
             )
-        rows, at = np.nonzero(passes)
-        found = last_where(lambda x: (self(x) <= breaks[rows]) == below[rows, at], near[rows, at], near[rows, at + 1])
+        found = last_where(lambda x: (self(x) <= breaks[owners[at]]) == below[at], near[at], near[at + 1])
         return np.append(found, [math.nextafter(self.start, -math.inf)] * (self.start > -math.inf))
+
+    def _between(self, low: Floats, high: Floats) -> tuple[Floats, NDArray[np.intp], Mask]:
+        """Inputs from each low to its high, the pair that each is from, and for which pairs none is left out."""
+        if not self.single:
+            near, whole = spread(low, high, _SCANNED)
+            return near.ravel(), np.repeat(np.arange(len(low)), _SCANNED), whole
+        first, last = (_single_rank(single(end).view(np.int32).astype(np.int64)) for end in (low, high))
+        counts = np.minimum(last - first + 1, _SCANNED_SINGLES)
+        owners = np.repeat(np.arange(len(low)), counts)
+        turns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        ranks = first[owners] + turns * (last - first)[owners] // np.maximum(counts - 1, 1)[owners]
+        near = _single_rank(ranks).astype(np.int32).view(np.float32)
+        return near.astype(np.float64), owners, last - first < _SCANNED_SINGLES
+
+
+def _single_rank(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A float32's bits as its place in their order, or the reverse."""
+    return np.where(bits < 0, -(2**31) - bits, bits)
