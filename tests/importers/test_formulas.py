@@ -138,3 +138,27 @@ def test_narrow_columns_go_through_curves(engine, dtype):
     model = fit("np.log(age) + standardize(debts) + job", frame)
     reason = suffice.Explainer(model, data=frame).why(frame[:1])
     assert (formula_classes(model)(frame[reason.covers(frame)]) == reason.prediction).all()
+
+
+@pytest.mark.parametrize("link", ["Probit", "CLogLog"])
+def test_another_link_moves_the_cut(link):
+    family = sm.families.Binomial(getattr(sm.families.links, link)())
+    model = sm.GLM(TARGET, sm.add_constant(FRAME[["income"]]), family).fit()
+    edge = (family.link(0.2) - model.params["const"]) / model.params["income"]
+    incomes = edge + np.array([-1e-3, -1e-9, 1e-9, 1e-3])
+    explainer = suffice.Explainer(model, data=FRAME, threshold=0.2)
+    assert list(model.predict(sm.add_constant(incomes)) >= 0.2) == [0, 0, 1, 1]
+    assert [explainer.why({"income": income}).prediction for income in incomes] == [0, 0, 1, 1]
+
+
+def test_a_constrained_fit_which_holds_a_second_model_is_read():
+    model = smf.glm("y ~ income + debts + age", FRAME.assign(y=TARGET), family=sm.families.Binomial())
+    meets_the_contract(model.fit_constrained("debts = age"), ["income", "debts", "age"])
+
+
+@pytest.mark.parametrize("engine", ["formulaic"], indirect=True)
+def test_a_pickle_that_another_engine_has_opened_is_refused(engine, monkeypatch):
+    stored = pickle.dumps(fit("age + owner"))
+    monkeypatch.setattr("statsmodels.formula.options.formula_engine", "patsy")
+    with pytest.raises(suffice.ModelError, match="no longer gives the columns"):
+        suffice.Explainer(pickle.loads(stored), data=FRAME)

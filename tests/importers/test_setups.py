@@ -159,6 +159,13 @@ SETUPS = {
     ),
     "PCA of the numbers": ("mixed", lambda: pipe(prepared(pre.RobustScaler(), PCA(2)), logistic())),
     "SVD in a union": ("mixed", lambda: pipe(prepared(), make_union(TruncatedSVD(2), SelectKBest(k=3)), mlp())),
+    "probit": ("text", lambda: formula("income + job + debts + town + age", "probit"), {"threshold": 0.2}),
+    "dropped, as an array": (
+        "gaps",
+        lambda: pipe(
+            use("feature_engine.selection").DropFeatures(["debts"]), pre.FunctionTransformer(np.asarray), xgb()
+        ),
+    ),
     "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
     "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
     "balanced forest": ("gaps", lambda: balanced("BalancedRandomForest", max_depth=3)),

@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
+from suffice.errors import ModelError
 from suffice.importers.estimators import quietly
 from suffice.models.limits import unsupported
 
 
-class Factor(NamedTuple):
+class Expression(NamedTuple):
     """The Python of one term, and what its names stand for when the model predicts."""
 
     code: ast.expr
@@ -29,7 +30,7 @@ class Factor(NamedTuple):
 class Term(NamedTuple):
     label: str
     places: slice  # among the model's weights
-    factor: Factor | None  # None for the intercept
+    factor: Expression | None  # None for the intercept
     key: Any  # the engine's own term
 
 
@@ -62,7 +63,7 @@ class Engine:
                     raise unsupported(f"The term {term.name()}, which was not written as a formula,")
                 known = self.spec.factor_infos[own]
                 scope = ChainMap(known.state["transforms"], *known.state["eval_env"]._namespaces)
-                factor = Factor(_parsed(known.state["eval_code"]), scope, known.categories, {})
+                factor = Expression(_parsed(known.state["eval_code"]), scope, known.categories, {})
             yield Term(term.name(), places, factor, term)
 
     def matrix(self, rows: Any, term: Term | None = None) -> Any:
@@ -114,7 +115,9 @@ class _Formulaic(Engine):
                 else:
                     code = sanitize_variable_names(own.expr, {}, quoted)
                 levels = self.spec.encoder_state.get(own.expr, (None, {}))[1].get("categories")
-                factor = Factor(_parsed(code), ChainMap(self._context, TRANSFORMS), levels and tuple(levels), quoted)
+                factor = Expression(
+                    _parsed(code), ChainMap(self._context, TRANSFORMS), levels and tuple(levels), quoted
+                )
             yield Term(str(term), places, factor, term)
 
     def matrix(self, rows: Any, term: Term | None = None) -> Any:
@@ -135,9 +138,16 @@ class _Formulaic(Engine):
 
 def engine_of(results: Any) -> Engine:
     kinds = {"patsy": Engine, "formulaic": _Formulaic}
-    kind = kinds.get(type(_spec_of(results)).__module__.partition(".")[0])
+    spec = _spec_of(results)
+    kind = kinds.get(type(spec).__module__.partition(".")[0])
     if kind is None:
         raise unsupported("A formula that neither patsy nor formulaic has read", "Fit it on a frame of numbers.")
+    fitted = getattr(results.model.data.orig_exog, "columns", spec.column_names)
+    if list(fitted) != list(spec.column_names) or len(fitted) != len(results.params):
+        raise ModelError(
+            "This model's formula no longer gives the columns that it was fitted on, so its own predict is wrong. "
+            "statsmodels reads the formula again when it opens a pickle: open it with the formula_engine of the fit."
+        )
     return kind(results)
 
 
@@ -178,15 +188,16 @@ def _chosen(name: str) -> Iterator[None]:
 def _stored(results: Any) -> bytes:
     """patsy's objects refuse to be pickled, so statsmodels' own pickle fits the formula again when it is opened, with
     whatever the training frame and the names hold by then. This one stores them as they are."""
-    data = results.model.data
+    from statsmodels.base.data import ModelData
+
     columns = columns_of(results)
 
     class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, thing: Any) -> Any:
-            kind = type(thing)
-            if (thing is not data and not kind.__module__.startswith("patsy.")) or isinstance(thing, np.ndarray):
+            kind, data = type(thing), isinstance(thing, ModelData)
+            if not (data or kind.__module__.startswith("patsy.")) or isinstance(thing, np.ndarray):
                 return super().reducer_override(thing)
-            state = {name: value for name, value in vars(thing).items() if thing is not data or name != "frame"}
+            state = {name: value for name, value in vars(thing).items() if not (data and name == "frame")}
             if kind.__name__ == "EvalEnvironment":  # a variable with a column's name is never read
                 state["_namespaces"] = [{k: v for k, v in own.items() if k not in columns} for own in thing._namespaces]
             return copyreg.__newobj__, (kind,), state  # type: ignore[attr-defined]

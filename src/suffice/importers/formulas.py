@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from suffice.errors import ModelError
 from suffice.importers.curves import known_curve
 from suffice.importers.estimators import quietly
-from suffice.importers.formula_engines import Engine, Factor, Term
+from suffice.importers.formula_engines import Engine, Expression, Term
 from suffice.importers.lanes import Block, Lane
 from suffice.importers.steps import Clip, Curve, Listed, Mapped, Numeric, Operation, Single, Stairs, Step, around
 from suffice.importers.tabulated import as_lookup, known_values, listed, objects
@@ -33,7 +33,7 @@ _READ = (
 _OPERATIONS = {ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide}
 
 
-class _Unread(Exception):
+class _Opaque(Exception):
     """Python that is not known to give a table or a monotone function."""
 
 
@@ -45,7 +45,7 @@ class _Chain(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Reading:
+class _Plan:
     term: Term
     column: str
     chain: _Chain | None  # None for a table
@@ -63,13 +63,13 @@ class Design:
     def __init__(self, engine: Engine, columns: Sequence[str]) -> None:
         self.engine, self._columns = engine, columns
         terms = list(self.engine.terms())
-        self._readings = [_read(self.engine, term, self._columns) for term in terms if term.factor is not None]
-        used = dict.fromkeys(reading.column for reading in self._readings)
+        self._plans = [_read(self.engine, term, self._columns) for term in terms if term.factor is not None]
+        used = dict.fromkeys(own.column for own in self._plans)
         self.feature_names_in_ = list(dict.fromkeys([*(name for name in self._columns if name in used), *used]))
         self.n_features_in_ = len(used)
         #: For each column that it gives, the place of its weight, and the sign that the weight takes.
-        self.places = [at for own in self._readings for at in range(own.term.places.start, own.term.places.stop)]
-        self.signs = [own.chain.sign if own.chain else 1.0 for own in self._readings for _ in range(own.width)]
+        self.places = [at for own in self._plans for at in range(own.term.places.start, own.term.places.stop)]
+        self.signs = [own.chain.sign if own.chain else 1.0 for own in self._plans for _ in range(own.width)]
 
     def __reduce__(self) -> Any:
         return Design, (self.engine, self._columns)
@@ -85,12 +85,12 @@ class Design:
         """statsmodels gives a probability of 0 or 1 where a term is infinite, and no sum can stand for that."""
         return [
             f"{own.term.label} is finite"
-            for own in self._readings
+            for own in self._plans
             if own.chain is not None and any(isinstance(step, Curve) and _has_pole(step) for step in own.chain.steps)
         ]
 
     def check_types(self, types: dict[str, np.dtype[Any]]) -> None:
-        for own in self._readings:
+        for own in self._plans:
             dtype, steps = types.get(own.column, np.dtype(float)), own.chain.steps if own.chain else ()
             first = next((step for step in steps if not isinstance(step, Clip)), None)
             whole = isinstance(first, Operation) and isinstance(first.operand, int)
@@ -100,7 +100,7 @@ class Design:
 
     def trace(self, block: Block, demand: Callable[[Lane, Step], Lane]) -> Block:
         lanes, found = dict(zip(self.feature_names_in_, block.lanes, strict=True)), []
-        for own in self._readings:
+        for own in self._plans:
             if own.chain is not None:
                 found.append(_chained(demand(lanes[own.column], Numeric(True)), own.chain.steps))
             elif own.levels or any(isinstance(point, str) for point in own.points):
@@ -109,7 +109,7 @@ class Design:
                 found += self._of_numbers(own, lanes[own.column], demand)
         return Block(found)
 
-    def _of_categories(self, own: _Reading, lane: Lane, demand: Callable[[Lane, Step], Lane]) -> list[Lane]:
+    def _of_categories(self, own: _Plan, lane: Lane, demand: Callable[[Lane, Step], Lane]) -> list[Lane]:
         known = known_values(own.points)
         if not all(isinstance(value, str | int | float) for value in known):
             what = f"The term {own.term.label}, whose categories are neither text nor numbers,"
@@ -128,7 +128,7 @@ class Design:
         table = np.vstack([self._table(own, objects(known)), *np.nan_to_num(odd)])
         return [lane.then(as_lookup(known, column), dtype=np.float64) for column in table.T]
 
-    def _of_numbers(self, own: _Reading, lane: Lane, demand: Callable[[Lane, Step], Lane]) -> list[Lane]:
+    def _of_numbers(self, own: _Plan, lane: Lane, demand: Callable[[Lane, Step], Lane]) -> list[Lane]:
         """A column of float32 may be compared with a constant, or with that constant's float32."""
         narrow = lane.dtype == np.float32
         lasts = np.unique(around([*own.points, *single(own.points).tolist() * narrow]))
@@ -140,7 +140,7 @@ class Design:
         lane = demand(lane, Numeric(True))
         return [lane.then(Stairs(lasts, column), dtype=np.float64) for column in table.T]
 
-    def _table(self, own: _Reading, values: NDArray[Any]) -> Floats:
+    def _table(self, own: _Plan, values: NDArray[Any]) -> Floats:
         """A term's columns for some values, with NaN where the model gives no probability."""
         import pandas as pd
 
@@ -164,23 +164,23 @@ def _chained(lane: Lane, steps: Sequence[Step]) -> Lane:
     return lane
 
 
-def _read(engine: Engine, term: Term, columns: Collection[str]) -> _Reading:
+def _read(engine: Engine, term: Term, columns: Collection[str]) -> _Plan:
     assert term.factor is not None
     code, levels = term.factor.code, term.factor.levels
     for attempt in ("levels", "chain", "table"):
         parser = _Parser(engine, term.factor, columns)
         try:
             if attempt == "levels" and levels:
-                return _Reading(term, parser.column(parser.unwrapped(code, "C")), None, levels, True)
+                return _Plan(term, parser.column(parser.unwrapped(code, "C")), None, levels, True)
             if attempt == "chain" and not levels:
                 chain = parser.chain(code)
                 if term.places.stop - term.places.start == 1:
-                    return _Reading(term, parser.only(), chain)
+                    return _Plan(term, parser.only(), chain)
             if attempt == "table":
                 points = parser.points(code)
                 if len({isinstance(point, str) for point in points}) == 1:
-                    return _Reading(term, parser.only(), None, points)
-        except _Unread:
+                    return _Plan(term, parser.only(), None, points)
+        except _Opaque:
             continue
     raise _refusal(term, parser)
 
@@ -196,13 +196,13 @@ def _refusal(term: Term, parser: "_Parser") -> ModelError:
 class _Parser:
     """Reads the Python of one factor, and notes the columns that it meets."""
 
-    def __init__(self, engine: Engine, factor: Factor, columns: Collection[str]) -> None:
+    def __init__(self, engine: Engine, factor: Expression, columns: Collection[str]) -> None:
         self.engine, self.factor, self.columns = engine, factor, columns
         self._met: set[str] = set()
 
     def only(self) -> str:
         if len(self._met) != 1:
-            raise _Unread
+            raise _Opaque
         return next(iter(self._met))
 
     def thing(self, node: ast.expr) -> Any:
@@ -227,13 +227,13 @@ class _Parser:
     def number(self, node: ast.expr, finite: bool = True) -> float:
         value = self.constant(node)
         if not isinstance(value, int | float) or (finite and not math.isfinite(value)):
-            raise _Unread
+            raise _Opaque
         return value
 
     def is_constant(self, node: ast.expr) -> bool:
         try:
             self.constant(node)
-        except _Unread:
+        except _Opaque:
             return False
         return True
 
@@ -245,7 +245,7 @@ class _Parser:
         while isinstance(node, ast.Call) and any(self.calls(node, name) for name in ("I", *wrappers)):
             for setting in (*node.args[1:], *(keyword.value for keyword in node.keywords)):
                 if any(getattr(part, "id", None) in self.columns for part in ast.walk(setting)):
-                    raise _Unread  # such as levels that depend on the other rows
+                    raise _Opaque  # such as levels that depend on the other rows
             node = node.args[0]
         return node
 
@@ -258,7 +258,7 @@ class _Parser:
         elif not (
             isinstance(node, ast.Call) and self.calls(node, "Q") and isinstance(self.constant(node.args[0]), str)
         ):
-            raise _Unread
+            raise _Opaque
         else:
             name = self.constant(node.args[0])
         self._met.add(name)
@@ -272,7 +272,7 @@ class _Parser:
             if self.is_constant(node.right):
                 return _operated(self.chain(node.left), apply, self.number(node.right))
             if apply is np.divide:
-                raise _Unread
+                raise _Opaque
             inner = self.chain(node.right)
             if apply is np.subtract:
                 inner, apply = inner._replace(sign=-inner.sign), np.add
@@ -290,14 +290,14 @@ class _Parser:
                 inner = inner if operand is None else _operated(inner, apply, operand)
             return inner
         if settings or inner.sign < 0:
-            raise _Unread
+            raise _Opaque
         step: Step | None = None if rest else known_curve(function)
         ends = [self.number(end, finite=False) for end in rest]
         ends = [*[-math.inf] * (function is np.minimum), *ends, *[math.inf] * (function is np.maximum)]
         if any(function is own for own in (np.clip, np.minimum, np.maximum)) and len(ends) == 2 and ends[0] <= ends[1]:
             step = Clip(*map(float, ends))
         if step is None:
-            raise _Unread
+            raise _Opaque
         return _Chain((*inner.steps, step))
 
     def points(self, node: ast.expr) -> list[Any]:
@@ -314,7 +314,7 @@ class _Parser:
             raw, fixed = (node.left, node.comparators[0])[:: -1 if self.is_constant(node.left) else 1]
             equal = isinstance(node.ops[0], ast.Eq | ast.NotEq)
             if not equal and not isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-                raise _Unread
+                raise _Opaque
             found = [self.constant(fixed) if equal else self.number(fixed)]
         elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "isin" and len(node.args) == 1:
             raw, found = node.func.value, self.constant(node.args[0])  # type: ignore[attr-defined]
@@ -323,9 +323,9 @@ class _Parser:
             settings = {keyword.arg: self.constant(keyword.value) for keyword in node.keywords}
             raw, found = node.args[0], given[0] if given else settings.get("bins")  # a count of bins follows the rows
         else:
-            raise _Unread
+            raise _Opaque
         if not isinstance(found, list) or any(isinstance(point, list) for point in found):
-            raise _Unread
+            raise _Opaque
         self.column(raw)
         return found
 
@@ -333,17 +333,17 @@ class _Parser:
 def _scalar(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | numbers.Real) or value != value:
-        raise _Unread
+        raise _Opaque
     return value
 
 
 def _operated(chain: _Chain, apply: np.ufunc, operand: Any) -> _Chain:
     """Signs are kept out of the steps, so that those never fall. That changes no rounding."""
     if np.ndim(operand) or not np.isfinite(operand):
-        raise _Unread
+        raise _Opaque
     if apply in (np.add, np.subtract):
         return _Chain((*chain.steps, Operation(apply, operand if chain.sign > 0 else -operand)), chain.sign)
     if operand == 0:
-        raise _Unread
+        raise _Opaque
     operand = float(operand) if apply is np.divide and isinstance(operand, int) else operand
     return _Chain((*chain.steps, Operation(apply, abs(operand))), chain.sign * math.copysign(1, operand))

@@ -128,7 +128,7 @@ class Tracer:
 
     def _side_by_side(self, transformer: Any, parts: Sequence[tuple[Any, Block]]) -> Block:
         if transformer.transformer_weights:
-            raise unsupported(f"A {type(transformer).__name__} with transformer_weights")
+            raise unsupported(f"A {type(transformer).__name__} with transformer_weights", "Fit it without them.")
         blocks = [self.trace(member, block) for member, block in parts]
         lanes = [lane for block in blocks for lane in block.lanes]
         return Block(lanes, any(block.sparse for block in blocks), mix=projections.joined(blocks))
@@ -223,6 +223,8 @@ class Tracer:
         if transformer.func is None:
             return block
         _refuse_sparse(transformer, block)
+        if (transformer.func is np.asarray or transformer.func is np.array) and not transformer.kw_args:
+            return _as_array(block)
         block = _as_array(block) if transformer.validate else block
         if block.names is None and any(lane.dtype != block.dtype for lane in block.lanes):  # an array, or a frame?
             raise unsupported("A FunctionTransformer on unnamed columns of several types", "Give it only float64.")
@@ -312,7 +314,10 @@ class Tracer:
 
 def _refuse_sparse(transformer: Any, block: Block) -> None:
     if block.sparse:
-        raise unsupported(f"A {named(transformer)} on a sparse matrix", "Apply it to the numbers before encoding.")
+        raise unsupported(
+            f"A {named(transformer)} on a sparse matrix",
+            "Keep the matrix dense, with sparse_threshold=0 or sparse_output=False.",
+        )
 
 
 def _is_nan(value: Any) -> bool:

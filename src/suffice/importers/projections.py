@@ -9,7 +9,7 @@ import numpy as np
 from suffice.importers.estimators import check_fitted, is_from, is_stock
 from suffice.importers.lanes import Block, Mix
 from suffice.importers.networks import network
-from suffice.importers.refusals import named, refusal
+from suffice.importers.refusals import named
 from suffice.models.limits import unsupported
 from suffice.models.model import Model
 from suffice.models.networks import Layer, Network
@@ -93,7 +93,10 @@ def _affine(step: Any, first: Any) -> tuple[Any, Any, Any, bool]:
 def multiplied(inner: Model, mix: Mix) -> Model:
     """The model of a block's lanes, from that of its mixed columns."""
     if not isinstance(inner.score, Network) or inner.transformed:
-        raise refusal(mix.first, "transformer")
+        advice = (
+            "It can be read before a linear model or an MLP, and in each member's own pipeline in a blend of those."
+        )
+        raise unsupported(f"The transformer {named(mix.first)} before this model ({inner.title})", advice)
     (weights, biases), *rest = inner.score.layers
     gains = np.ones(len(inner.score.layers[-1].biases))
     for layer in reversed(rest):

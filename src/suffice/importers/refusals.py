@@ -17,7 +17,15 @@ _NEAREST = {
     "SplineTransformer": "A KBinsDiscretizer can be read, and so can an ExplainableBoostingClassifier.",
     "Normalizer": "It mixes the columns of a row. A StandardScaler can be read.",
     "FunctionTransformer": "Its function is not known to be monotone. NumPy's log, log1p, sqrt and clip can be read. "
-    "If yours never falls as a column rises, declare that with suffice.increasing(step).",
+    "If yours never falls as a column rises, declare that with suffice.increasing(step). "
+    "If it converts types, fills gaps or adds columns, apply it to the data first, and pass the steps that follow it.",
+    "BaseImputer": "scikit-learn's SimpleImputer can be read, also with add_indicator.",
+    "RareLabelEncoder": "scikit-learn's OneHotEncoder and OrdinalEncoder can be read, also with min_frequency.",
+    "CategoricalMethodsMixin": "The encoders of scikit-learn and of category_encoders can be read.",
+    "BaseDiscretiser": "A KBinsDiscretizer can be read, and so can optbinning's BinningProcess.",
+    **dict.fromkeys(("YeoJohnsonTransformer", "BoxCoxTransformer"), "scikit-learn's PowerTransformer can be read."),
+    "LogTransformer": "A FunctionTransformer of NumPy's log can be read.",
+    "SklearnTransformerWrapper": "A ColumnTransformer that holds the same step can be read.",
     "HashingEncoder": _TABLE,
     "MultiHotEncoder": _TABLE,
     "FeatureHasher": _TABLE,

@@ -1,4 +1,4 @@
-"""statsmodels' logistic regressions. The second class is given from a probability of a half up."""
+"""statsmodels' logit and probit models. The second class is given from a probability of a half up."""
 
 import copy
 import re
@@ -18,26 +18,41 @@ from suffice.importers.options import Options, Threshold
 from suffice.importers.refusals import named
 from suffice.importers.wrappers import Parts
 from suffice.models.limits import unsupported
-from suffice.models.model import Model
+from suffice.models.model import Cut, Model
 from suffice.space.features import Floats
 
 
 def read(results: Any, options: Options) -> Model:
-    from statsmodels.discrete.discrete_model import Logit
+    from statsmodels.discrete.discrete_model import Logit, Probit
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
     if not hasattr(results, "params"):
         raise ModelError(f"This {named(results)} is not fitted. Pass what its fit returns.")
     model = results.model
+    links = families.links
     binomial = type(model) is GLM and type(model.family) is families.Binomial
-    if type(model) is not Logit and not (binomial and type(model.family.link) is families.links.Logit):
-        raise unsupported(f"This {named(model)}", "A Logit is, and a binomial GLM with the logit link.")
+    link: Any = model.family.link if binomial else {Logit: links.Logit(), Probit: links.Probit()}.get(type(model))
+    if type(link) not in (links.Logit, links.Probit, links.CLogLog):
+        advice = "A Logit or a Probit can be read, and a binomial GLM with the link Logit, Probit or CLogLog."
+        raise unsupported(f"This {named(model)}", advice)
     if any(getattr(model, part, None) is not None for part in ("offset", "exposure")):
-        raise unsupported(f"A {named(model)} with an offset or an exposure")
+        raise unsupported(f"A {named(model)} with an offset or an exposure", "Make it a column like the others.")
     title, cut = f"statsmodels {type(model).__name__}", options.cut or Threshold(0.5)
     if getattr(model, "formula", None) is not None:
-        return _from_formula(results, title, replace(options, cut=cut))
+        found = _from_formula(results, title, replace(options, cut=cut))
+    else:
+        found = _from_columns(results, title, cut)
+    if type(link) is links.Logit:
+        return found
+    # The link's inverse is off by some units in the last place of 1, and its slope scales that.
+    at = float(link(np.array([cut.value]))[0])
+    band = 2**-46 / float(link.inverse_deriv(np.array([at]))[0]) + abs(at) * 2**-46
+    return replace(found, decision=Cut(at, band + found.decision.band))
+
+
+def _from_columns(results: Any, title: str, cut: Threshold) -> Model:
+    model = results.model
     names, weights = list(map(str, model.exog_names)), np.array(results.params, dtype=float)
     constant = names.index("const") if "const" in names else None
     if constant is not None and model.exog is not None and (model.exog[:, constant] != 1).any():

@@ -24,6 +24,11 @@ _ENCODERS = (
     "BackwardDifference BaseN Binary CatBoost Count GLMM Gray Helmert JamesStein LeaveOneOut MEstimate OneHot "
     "Ordinal Polynomial Quantile RankHot Sum Target WOE"
 )
+_DROPPERS = (
+    "DropFeatures DropConstantFeatures DropDuplicateFeatures DropCorrelatedFeatures SmartCorrelatedSelection "
+    "DropHighPSIFeatures SelectByInformationValue SelectByShuffling SelectBySingleFeaturePerformance "
+    "RecursiveFeatureAddition RecursiveFeatureElimination"
+)
 _MAX = float(np.finfo(float).max)
 
 
@@ -53,6 +58,8 @@ def reader_of(transformer: Any) -> Callable[[Any, Block, _Demand], Block] | None
         return _encoder
     if is_from(transformer, "feature_engine.outliers", "Winsorizer", "ArbitraryOutlierCapper"):
         return _capper
+    if is_from(transformer, "feature_engine.selection", *_DROPPERS.split()):
+        return _dropper
     return _binning if as_binning(transformer) else None
 
 
@@ -189,6 +196,11 @@ def _binning(transformer: Any, block: Block, demand: _Demand) -> Block:
             lane = demand(lanes[name], Numeric(True)).then(Stairs(lasts, levels))
         found.append(lane.then(dtype=np.float64))
     return Block(found, names=block.names and list(map(str, outputs)))
+
+
+def _dropper(selector: Any, block: Block, demand: _Demand) -> Block:
+    lanes, kept = _by_name(block, list(selector.feature_names_in_)), list(selector.get_feature_names_out())
+    return Block([lanes[name] for name in kept], names=list(map(str, kept)))
 
 
 def _capper(capper: Any, block: Block, demand: _Demand) -> Block:
