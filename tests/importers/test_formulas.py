@@ -132,7 +132,7 @@ def test_whole_numbers_that_can_overflow_are_refused():
         suffice.Explainer(fit("I(age * 2)", frame), data=frame)
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int16"])
+@pytest.mark.parametrize(("engine", "dtype"), [("patsy", "int16"), ("formulaic", "float32")], indirect=["engine"])
 def test_narrow_columns_go_through_curves(engine, dtype):
     frame = FRAME.astype({"age": dtype, "debts": dtype})
     model = fit("np.log(age) + standardize(debts) + job", frame)

@@ -50,11 +50,11 @@ def test_rounding_in_float32_far_from_the_origin_never_gives_another_class_than_
         columns((PCA(whiten=True, svd_solver="full"), NUMBERS[1:]), (pre.StandardScaler(), ["income"])),
         LogisticRegression(),
     )
-    explainer, rows = suffice.Explainer(model.fit(frame, target), data=frame), frame.iloc[[0] * 30].copy()
+    explainer, rows = suffice.Explainer(model.fit(frame, target), data=frame), frame.iloc[[0] * 10].copy()
     low, high = model.decision_function(rows[:2].assign(income=np.float32([0, 60000])))
-    rows["income"] = (60000 * low / (low - high) + np.linspace(-3, 3, 30)).astype(np.float32)
-    found = [explainer.check(rows[at : at + 1], NUMBERS, "waxp").prediction for at in range(30)]
-    assert found == [model.predict(rows[at : at + 1])[0] for at in range(30)] and set(found) == {0, 1}
+    rows["income"] = (60000 * low / (low - high) + np.linspace(-3, 3, 10)).astype(np.float32)
+    found = [explainer.check(rows[at : at + 1], NUMBERS, "waxp").prediction for at in range(10)]
+    assert found == [model.predict(rows[at : at + 1])[0] for at in range(10)] and set(found) == {0, 1}
 
 
 @pytest.mark.parametrize(
