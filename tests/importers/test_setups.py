@@ -7,17 +7,20 @@ import pandas as pd
 import pytest
 import xgboost
 from deployed import NUMBERS, WORDS, assert_contract, assert_survives, cat, framed, lgbm, table
+from formula_models import formula_classes
 from sklearn import ensemble
 from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_selection import SelectKBest
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline as pipe
+from sklearn.pipeline import make_union
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -104,6 +107,12 @@ def logit(family=None):
     return fit
 
 
+def formula(terms, kind="logit"):
+    settings = {"family": use("statsmodels.api").families.Binomial()} if kind == "glm" else {}
+    make = getattr(use("statsmodels.formula.api"), kind)
+    return lambda frame, target: make(f"y ~ {terms}", frame.assign(y=target), **settings).fit(disp=0)
+
+
 def weighted_logs(rows):
     return np.log(rows + 2) * [1, 2, 3]
 
@@ -146,6 +155,21 @@ def voting(kind, *members, **settings):
 # Each set-up, and its table: "mixed" has text and gaps, "text" no gaps, "gaps" no text and "numbers" neither.
 # A third entry holds the number of classes, or a threshold.
 SETUPS = {
+    "formula": ("text", lambda: formula("age + C(job) + np.log(income) + town + center(debts)")),
+    "formula, GLM": (
+        "text",
+        lambda: formula("income + job + C(debts, Sum) + town + I(age > 40)", "glm"),
+        {"threshold": 0.3},
+    ),
+    "PCA of the numbers": ("mixed", lambda: pipe(prepared(pre.RobustScaler(), PCA(2)), logistic())),
+    "SVD in a union": ("mixed", lambda: pipe(prepared(), make_union(TruncatedSVD(2), SelectKBest(k=3)), mlp())),
+    "probit": ("text", lambda: formula("income + job + debts + town + age", "probit"), {"threshold": 0.2}),
+    "dropped, as an array": (
+        "gaps",
+        lambda: pipe(
+            use("feature_engine.selection").DropFeatures(["debts"]), pre.FunctionTransformer(np.asarray), xgb()
+        ),
+    ),
     "SMOTE": ("mixed", lambda: resampled(prepared(), use("imblearn.over_sampling").SMOTE(), logistic())),
     "sampler first": ("gaps", lambda: resampled(use("imblearn.under_sampling").RandomUnderSampler(), xgb())),
     "balanced forest": ("gaps", lambda: balanced("BalancedRandomForest", max_depth=3)),
@@ -252,6 +276,8 @@ def build(name):
 
 
 def predictor(model, threshold=None):
+    if hasattr(model, "params") and hasattr(model.model, "formula"):
+        return formula_classes(model, threshold or 0.5)
     if hasattr(model, "params"):
         return lambda rows: (
             (model.predict(np.insert(np.asarray_chkfinite(rows, float), 0, 1, axis=1)) >= (threshold or 0.5)) * 1
@@ -361,14 +387,6 @@ def test_a_function_needs_a_declaration_which_is_tested_and_stated():
     ]:
         with pytest.raises(suffice.ModelError, match=message):
             suffice.Explainer(declared(function, xgb()).fit(frame, target), data=frame)
-
-
-@pytest.mark.parametrize("dtype", ["int8", "int16", "float32", "Float32"])
-def test_a_logarithm_of_a_narrow_type_is_refused(dtype):
-    frame, target = table(holes=False)
-    frame = frame[["age"]].astype(dtype)
-    with pytest.raises(suffice.ModelError, match=r"narrow.*float64"):
-        suffice.Explainer(pipe(pre.FunctionTransformer(np.log1p), lgbm()).fit(frame, target), data=frame)
 
 
 def test_lightgbm_names_with_spaces_match_without_data():

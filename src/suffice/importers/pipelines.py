@@ -27,7 +27,7 @@ from suffice.importers.pipeline_types import (
     passed_on,
     trace_lanes,
 )
-from suffice.importers.projections import gathered
+from suffice.importers.projections import is_projection, multiplied
 from suffice.importers.refusals import refusal
 from suffice.importers.steps import (
     Bins,
@@ -64,7 +64,10 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     parts = unwrap(wrapper)
     if options.missing_value is not None and is_missing(getattr(parts.classifier, "missing", 0)):
         parts.classifier.missing = float(options.missing_value)
-    parts = gathered(parts)
+    return fold(parts, options, load)
+
+
+def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) -> Model:
     inside = replace(options, cut=options.cut or parts.cut)
     if not parts.transformers:
         inner = load(parts.classifier, inside)
@@ -76,15 +79,22 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
     foreign = [NULLABLE in data.forms.get(key, ()) for key in keys]
     given = in_floats(parts, names, [data.columns.get(key, np.empty(0)) for key in keys], foreign, data.source)
     titles = names or default_names(len(given))
+    shared = {at for at, key in enumerate(keys) if SINGLE in data.forms.get(key, ())}
     # Which form of the missing value a column has is only known once its transformers are.
-    tracer, block = trace_lanes(parts, names, given, [math.nan] * len(given), foreign, options.sparse)
+    tracer, block = trace_lanes(parts, names, given, [math.nan] * len(given), foreign, options.sparse, shared)
     blanks, forms = zip(*map(blank_of, titles, by_column(tracer.demands, len(given)), given), strict=True)
     if not all(isinstance(blank, float) for blank in blanks):
-        tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse)
-    derived = _derived(parts, block.lanes)
-    passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
-    typed = [name for name, position in derived if keys[position] in options.categorical]
-    inner = load(parts.classifier, replace(inside, sparse=block.sparse, data=passed, categorical=typed))
+        tracer, block = trace_lanes(parts, names, given, blanks, foreign, options.sparse, shared)
+    if block.mix is None:
+        derived = _derived(parts.transformers, block.lanes)
+        passed = passed_on(derived, block.lanes, keys, data) if options.data is not None else None
+        typed = [name for name, position in derived if keys[position] in options.categorical]
+        inner = load(parts.classifier, replace(inside, sparse=block.sparse, data=passed, categorical=typed))
+    else:  # the lanes have names only where they all stand side by side before the first projection
+        before = parts._replace(transformers=list(takewhile(lambda step: not is_projection(step), parts.transformers)))
+        nested = trace_lanes(before, names, given, blanks, foreign, options.sparse)[1].mix is not None
+        derived = _derived([] if nested else before.transformers, block.lanes)
+        inner = multiplied(load(parts.classifier, replace(inside, sparse=False, data=None, categorical=())), block.mix)
     if inner.vet is not None:  # it would need the transformed rows
         inner.vet([None] * len(inner.columns))
     if not inner.inputs:
@@ -103,12 +113,8 @@ def read(wrapper: Any, options: Options, load: Callable[[Any, Options], Model]) 
         )
     unread = [Unread(at, MISSING, _IMPUTED.replace("{step}", step)) for at, step in tracer.imputed.items()]
     unread += [found for at, own in enumerate(columns) for found in _below(at, own, demands[at])]
-    curves = [(lane.column, step) for lane in lanes for step in lane.steps if isinstance(step, Curve)]
-    for at, curve in curves:
-        dtype = given[at].dtype
-        if (dtype.kind == "f" and dtype.itemsize < 8) or foreign[at] or (curve.typed and dtype.itemsize <= 2):
-            raise unsupported(f"{curve.name} of column {titles[at]!r}, of a narrow type,", "Give it as float64.")
-    assumed = [f"the function {curve.name} is increasing, as declared" for _, curve in curves if curve.declared]
+    curves = [step for lane in lanes for step in lane.steps if isinstance(step, Curve)]
+    assumed = [f"the function {curve.name} is increasing, as declared" for curve in curves if curve.declared]
     columns = [
         replace(column, form=forms[at], flags=flags_of(demands[at]), gap=not forms[at] and has_gap(demands[at]))
         for at, column in enumerate(columns)
@@ -279,10 +285,10 @@ def _number(name: str, lanes: Sequence[Lane]) -> Column:
     return Column(name, missing=missing, low=float(low[cells[0]]), high=float(high[cells[-1]]), cuts=cuts)
 
 
-def _derived(parts: Parts, lanes: Sequence[Lane]) -> list[tuple[str, int]]:
+def _derived(transformers: Sequence[Any], lanes: Sequence[Lane]) -> list[tuple[str, int]]:
     names = None
     try:
-        for transformer in parts.transformers:
+        for transformer in transformers:
             names = transformer.get_feature_names_out(names)
     except (AttributeError, ValueError):  # such as an identity function, which names nothing
         names = None
