@@ -10,7 +10,7 @@ constexpr Gain tie = 1 << 20;
 // A box is swept again while a sweep takes a third of its slack, up to these many times.
 constexpr int root_sweeps = 10, inner_sweeps = 3;
 
-// Splits after which crowded lanes are given out again.
+// Splits after which crowded lanes are given out again, or a coarse table is compiled again.
 constexpr int crowded_depth = 10;
 
 // The best leaf in both masks. Every open segment has a live leaf, so there is one.
@@ -173,7 +173,7 @@ Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
         count_votes<true>(alive_.data());
     for (size_t duel = 0; duel < duals.size(); ++duel)
         duals[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees, tally_.get());
-    const bool crowded = std::any_of(duals.begin(), duals.end(), std::mem_fn(&Dual::crowded));
+    const bool crowded = table_->coarse || std::any_of(duals.begin(), duals.end(), std::mem_fn(&Dual::crowded));
     const size_t outer = pending_.size(), mark = domains_.mark();
     const bool single = std::none_of(duals.begin(), duals.end(), std::mem_fn(&Dual::lumped));
     int depth = 0;
@@ -185,7 +185,8 @@ Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
             return Step::split;
         }
         if (crowded && (step == Step::settled || (step == Step::split && depth >= crowded_depth)))
-            step = run_afresh(judge, level + 1) ? Step::found : Step::closed;
+            step =
+                (table_->coarse ? judge.box(*this, false) : run_afresh(judge, level + 1)) ? Step::found : Step::closed;
         if (step == Step::found || (step == Step::settled && judge.box(*this, single)))
             return Step::found;
         if (step == Step::split) {
@@ -412,7 +413,7 @@ bool Brancher::repair_guess() {
         return true;
     const size_t mark = domains_.mark();
     bool feasible = domains_.propagate(learned_); // a sweep may have removed positions since
-    for (bool moved : {true, false}) // the moves that the trees asked for come first
+    for (bool moved : {true, false})              // the moves that the trees asked for come first
         for (int feature : table_->tied) {
             if (!feasible || (moved && guess_[feature] == near_[feature]))
                 continue;

@@ -85,7 +85,7 @@ class Brancher {
     std::vector<Pending> pending_;
     std::vector<Clause> learned_;
     std::deque<std::vector<Dual>> duals_; // for each level
-    std::unique_ptr<Tally> tally_; // for a blend
+    std::unique_ptr<Tally> tally_;        // for a blend
     Cells positions_;
 };
 

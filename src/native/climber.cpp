@@ -12,9 +12,10 @@ constexpr double noise = 1e-9; // a smaller lead may be rounding
 
 } // namespace
 
-Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
-                 const std::vector<Clause> &learned)
-    : ensemble_(ensemble), label_(label), other_(other), box_(box), terms_(terms), blend_(ensemble.blends.empty() ? nullptr : &ensemble.blends[label]), clauses_{&stated, &learned} {
+Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms,
+                 const std::vector<Clause> &stated, const std::vector<Clause> &learned)
+    : ensemble_(ensemble), label_(label), other_(other), box_(box), terms_(terms),
+      blend_(ensemble.blends.empty() ? nullptr : &ensemble.blends[label]), clauses_{&stated, &learned} {
     for (size_t t = 0; t < ensemble.trees.size(); ++t)
         if (ensemble.feeds(ensemble.trees[t], label) || ensemble.feeds(ensemble.trees[t], other))
             trees_.push_back(static_cast<int>(t));
@@ -218,7 +219,8 @@ void Climber::blend_profiles(int feature, int low, int high) {
     profile_.assign(length, 0);
     for (int i = 0; i + 1 < length; ++i) {
         const double *scores = &trial_[i * members];
-        profile_[i] = i && std::equal(scores, scores + members, scores - members) ? profile_[i - 1] : blend_->lead(scores);
+        profile_[i] =
+            i && std::equal(scores, scores + members, scores - members) ? profile_[i - 1] : blend_->lead(scores);
     }
     std::adjacent_difference(profile_.begin(), profile_.end(), profile_.begin());
     work_ += length * members;

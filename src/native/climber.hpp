@@ -12,8 +12,8 @@ namespace suffice {
 class Climber {
   public:
     // It refers to the box, the terms and the two lists of clauses, which may change between climbs.
-    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
-            const std::vector<Clause> &learned);
+    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms,
+            const std::vector<Clause> &stated, const std::vector<Clause> &learned);
 
     // Call it whenever the box has changed.
     void restart();
@@ -57,7 +57,7 @@ class Climber {
     std::vector<std::pair<double, int>> starts_;
     std::vector<Piece> pieces_, stack_;
     std::vector<double> profile_, sums_, scores_, trial_; // sums are the parts', and scores a blend's members'
-    int low_ = 0; // the first place of the last survey
+    int low_ = 0;                                         // the first place of the last survey
     double best_lead_ = 0;
     size_t climbs_ = 0;
     std::uint64_t seed_ = 0;

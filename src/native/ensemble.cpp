@@ -6,7 +6,7 @@
 namespace suffice {
 namespace {
 
-constexpr double vote_grid = 1 << 16;
+constexpr double vote_grid = 1 << 16, most_paths = 1 << 24;
 
 void require(bool condition, const char *fault) {
     if (!condition)
@@ -23,7 +23,8 @@ bool stays_below(double value, double divisor) {
 } // namespace
 
 Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const std::vector<int> &tests,
-                   std::vector<Tree> trees_in, std::vector<double> values, int width, const std::vector<Arithmetic> &parts_in, std::vector<Blend> blends_in)
+                   std::vector<Tree> trees_in, std::vector<double> values, int width,
+                   const std::vector<Arithmetic> &parts_in, std::vector<Blend> blends_in)
     : axes(std::move(axes_in)), nodes(std::move(nodes_in)), trees(std::move(trees_in)), importance(axes.size()),
       blends(std::move(blends_in)), above_(nodes.size()), values_(std::move(values)), width_(width) {
     for (const Arithmetic &part : parts_in) {
@@ -31,9 +32,11 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
         require(part.divisor >= 1 && part.divisor < 1e15 && part.band >= 0 && part.base.size() == parts_[0].base.size(),
                 "the arithmetic is invalid");
     }
-    require(blends.empty() ? parts() == 1 : parts() > 0 && blends.size() == 2 && classes() == 2, "the parts do not fit");
+    require(blends.empty() ? parts() == 1 : parts() > 0 && blends.size() == 2 && classes() == 2,
+            "the parts do not fit");
     for (const Blend &blend : blends)
-        require(blend.units >= 0 && blend.units == blends[0].units && blend.members() == blend.units + parts(), "each member needs one link");
+        require(blend.units >= 0 && blend.units == blends[0].units && blend.members() == blend.units + parts(),
+                "each member needs one link");
     require(width_ >= 1 && width_ <= classes() && values_.size() == nodes.size() * width_,
             "the leaves have the wrong shape");
     for (const Axis &axis : axes)
@@ -51,7 +54,8 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
 
     // A split's pull is the gap between the means of its sides, weighted by its share of the tree.
     std::vector<char> seen(nodes.size());
-    std::vector<double> share(nodes.size(), 1), pull(nodes.size());
+    std::vector<double> share(nodes.size()), pull(nodes.size()), paths(nodes.size(), 1);
+    shared_.resize(nodes.size());
     std::vector<std::vector<int>> members;
     for (Tree &tree : trees) {
         require(tree.output >= 0 && tree.output <= classes() - width_, "a tree names a class that the model lacks");
@@ -59,12 +63,15 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
         members.push_back(preorder(tree, seen));
         share[tree.root] = divisor(0) / divisor(tree.part);
         for (int index : members.back())
-            if (const Node &node = nodes[index]; node.feature >= 0) {
-                share[node.left] = share[node.right] = share[index] / 2;
-                above_[node.left] = above_[node.right] = above_[index] | std::uint64_t{1} << node.feature % 64;
-            }
+            if (const Node &node = nodes[index]; node.feature >= 0)
+                for (int side : {node.left, node.right}) {
+                    share[side] += share[index] / 2;
+                    above_[side] |= above_[index] | std::uint64_t{1} << node.feature % 64;
+                }
         for (auto index = members.back().rbegin(); index != members.back().rend(); ++index) {
             const Node &node = nodes[*index];
+            if (node.feature >= 0)
+                paths[*index] = std::min(paths[node.left] + paths[node.right], most_paths);
             for (size_t k = 0, step = width_; k < step; ++k) {
                 if (node.feature < 0) {
                     require(std::isfinite(values_[*index * step + k]), "a leaf is not a finite number");
@@ -76,28 +83,54 @@ Ensemble::Ensemble(std::vector<Axis> axes_in, std::vector<Node> nodes_in, const 
                 importance[node.feature] += std::abs(pull[*index]);
             }
         }
+        tree.leaves = static_cast<size_t>(paths[tree.root]);
     }
+    if (std::count(shared_.begin(), shared_.end(), 1))
+        bound_subtrees(members);
     for (int part = 0; part < parts(); ++part)
         bound_rounding(part, members);
     arrange(tests, pull);
 }
 
-std::vector<int> Ensemble::preorder(Tree &tree, std::vector<char> &seen) const {
-    std::vector<int> order, stack{tree.root};
-    while (!stack.empty()) {
+// A tree's nodes, each before its children, and the left ones first.
+std::vector<int> Ensemble::preorder(const Tree &tree, std::vector<char> &state) {
+    enum : char { unseen, entered, left, elsewhere };
+    std::vector<int> order, stack;
+    auto visit = [&](int index) {
+        require(index >= 0 && index < static_cast<int>(nodes.size()), "its nodes do not form trees");
+        stack.push_back(index);
+    };
+    for (visit(tree.root); !stack.empty();) {
         const int index = stack.back();
         stack.pop_back();
-        require(index >= 0 && index < static_cast<int>(nodes.size()) && !seen[index], "its nodes do not form trees");
-        seen[index] = 1;
-        order.push_back(index);
-        if (nodes[index].feature < 0) {
-            ++tree.leaves;
+        if (index < 0) {
+            state[~index] = left;
+            order.push_back(~index);
+        } else if (state[index] == left) {
+            shared_[index] = 1;
         } else {
-            stack.push_back(nodes[index].right);
-            stack.push_back(nodes[index].left);
+            require(state[index] == unseen, "its nodes do not form trees");
+            state[index] = entered;
+            stack.push_back(~index);
+            if (nodes[index].feature >= 0)
+                visit(nodes[index].left), visit(nodes[index].right);
         }
     }
+    for (int index : order)
+        state[index] = elsewhere;
+    std::reverse(order.begin(), order.end());
     return order;
+}
+
+void Ensemble::bound_subtrees(const std::vector<std::vector<int>> &members) {
+    least_ = most_ = values_;
+    for (const std::vector<int> &own : members)
+        for (auto index = own.rbegin(); index != own.rend(); ++index)
+            for (size_t k = 0, step = width_; k < step && nodes[*index].feature >= 0; ++k) {
+                const size_t left = nodes[*index].left * step + k, right = nodes[*index].right * step + k;
+                least_[*index * step + k] = std::min(least_[left], least_[right]);
+                most_[*index * step + k] = std::max(most_[left], most_[right]);
+            }
 }
 
 // Categories are sorted by their effect on the score. A number's missing cell goes between the
@@ -188,7 +221,7 @@ void Ensemble::bound_rounding(int number, const std::vector<std::vector<int>> &m
         if (!is_round(base)) { // as a threshold's is. The division may tie it only with sums that a tie treats alike
             ++odd_bases;
             part.exact_votes = part.exact_votes && (label == classes() - 1 || stays_below(base, part.divisor)) &&
-                           (label == 0 || stays_below(-base, part.divisor));
+                               (label == 0 || stays_below(-base, part.divisor));
         }
     }
     require(total < 1e36, "its scores are too large to add up");
@@ -262,6 +295,15 @@ Gain Ensemble::gain(const Tree &tree, int leaf, int label, int other) const {
     if (part.exact_votes && !(is_round(ours) && is_round(theirs)))
         gain += std::ceil((part.error[label] + part.error[other]) * part.scale) + 2;
     return static_cast<Gain>(gain);
+}
+
+Gain Ensemble::most_gain(const Tree &tree, int node, int label, int other) const {
+    const Part &part = parts_[tree.part];
+    const size_t row = static_cast<size_t>(node) * width_ - tree.output;
+    const double ours = feeds(tree, label) ? most_[row + label] : 0,
+                 theirs = feeds(tree, other) ? least_[row + other] : 0;
+    const double margin = part.exact_votes ? std::ceil((part.error[label] + part.error[other]) * part.scale) + 2 : 0;
+    return static_cast<Gain>(std::ceil(ours * part.scale) - std::floor(theirs * part.scale) + margin);
 }
 
 Gain Ensemble::need(int number, int label, int other) const {

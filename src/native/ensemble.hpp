@@ -34,11 +34,12 @@ class Ensemble {
     };
     struct Tree {
         int root;
-        int output; // the first class that its leaves add to
-        int part;   // whose sums those are
-        int leaves = 0;
+        int output;        // the first class that its leaves add to
+        int part;          // whose sums those are
+        size_t leaves = 0; // each counted once for each path to it, up to a cap
     };
 
+    // Splits of one tree may share a child, so that few nodes stand for very many paths.
     // Tests come as ranges of cells, in rising order; empty and touching ranges are allowed.
     // Throws std::invalid_argument unless the arrays describe trees.
     Ensemble(std::vector<Axis> axes, std::vector<Node> nodes, const std::vector<int> &tests, std::vector<Tree> trees,
@@ -62,6 +63,7 @@ class Ensemble {
         const bool left = node.length ? place - node.from < node.length : contains(test(node), place);
         return node.right ^ ((node.left ^ node.right) & -int{left});
     }
+    bool is_shared(int node) const { return shared_[node]; }
     // False only if no split above a node is on the feature.
     bool may_pass(int node, int feature) const { return above_[node] >> feature % 64 & 1; }
 
@@ -87,6 +89,8 @@ class Ensemble {
 
     // `label` can beat `other` only where the gains of the leaves reached add up to the need.
     Gain gain(const Tree &tree, int leaf, int label, int other) const;
+    // No less than the gain of any leaf below a shared node.
+    Gain most_gain(const Tree &tree, int node, int label, int other) const;
     Gain need(int part, int label, int other) const;
     // What one gain beyond the need adds to a lead, which it never falls short of.
     double grain(int part) const { return 1 / (parts_[part].scale * parts_[part].divisor); }
@@ -98,7 +102,8 @@ class Ensemble {
         bool exact_votes = false;  // sums of round leaves are exact, so their ties need no margin
     };
 
-    std::vector<int> preorder(Tree &tree, std::vector<char> &seen) const;
+    std::vector<int> preorder(const Tree &tree, std::vector<char> &state);
+    void bound_subtrees(const std::vector<std::vector<int>> &members);
     void arrange(const std::vector<int> &tests, const std::vector<double> &pull);
     void bound_rounding(int number, const std::vector<std::vector<int>> &members);
     void score_voters(const std::vector<int> &places, std::vector<double> &scores) const;
@@ -110,6 +115,8 @@ class Ensemble {
     std::vector<int> tests_;
     std::vector<std::uint64_t> above_;
     std::vector<double> values_;
+    std::vector<char> shared_;
+    std::vector<double> least_, most_; // of the values below each node, if any is shared
     int width_;
     std::vector<Part> parts_;
 };

@@ -69,7 +69,8 @@ std::vector<int> locate(const Ensemble &ensemble, const std::vector<double> &poi
 std::shared_ptr<Ensemble> make_ensemble(const std::vector<std::tuple<int, Array<double>, Array<double>>> &axes_in,
                                         Array<int> feature, Array<int> left, Array<int> right, Array<int> offsets,
                                         Array<int> tests, Array<int> roots, Array<int> outputs, Array<double> values,
-int width, const std::vector<PartIn> &parts_in, const std::vector<BlendIn> &blends_in) {
+                                        int width, const std::vector<PartIn> &parts_in,
+                                        const std::vector<BlendIn> &blends_in) {
     const size_t count = feature.size();
     require(left.size() == count && right.size() == count && offsets.size() == count + 1 &&
                 outputs.size() == roots.size() && count < 1u << 30 && tests.size() < 1u << 30,
@@ -214,8 +215,9 @@ class Session : private Host {
         for (const Axis &axis : ensemble_.axes)
             cells += axis.size();
         auto tame = [](double term) { return std::abs(term) < 1e90; };
-        require(ensemble_.has_units() && static_cast<int>(units) == ensemble_.blends[0].units && terms.size() == cells * units &&
-                std::all_of(start.begin(), start.end(), tame) && std::all_of(terms.data(), terms.data() + terms.size(), tame),
+        require(ensemble_.has_units() && static_cast<int>(units) == ensemble_.blends[0].units &&
+                    terms.size() == cells * units && std::all_of(start.begin(), start.end(), tame) &&
+                    std::all_of(terms.data(), terms.data() + terms.size(), tame),
                 "the terms do not fit");
         Terms &own = search_.terms();
         own.start = std::move(start), own.of.resize(ensemble_.axes.size());
@@ -369,14 +371,16 @@ NB_MODULE(_native, m) {
         .def(nb::new_(&make_ensemble), "axes"_a, "feature"_a, "left"_a, "right"_a, "offsets"_a, "tests"_a, "roots"_a,
              "outputs"_a, "values"_a, "width"_a, "parts"_a, "blends"_a)
         .def_ro("importance", &Ensemble::importance)
-        .def("evaluate", [](const Ensemble &ensemble, const std::vector<double> &point) {
-            std::vector<double> scores;
-            ensemble.score(locate(ensemble, point), scores);
-            return std::make_pair(ensemble.winner(scores), scores);
-        })
+        .def("evaluate",
+             [](const Ensemble &ensemble, const std::vector<double> &point) {
+                 std::vector<double> scores;
+                 ensemble.score(locate(ensemble, point), scores);
+                 return std::make_pair(ensemble.winner(scores), scores);
+             })
         .def("blend", [](const Ensemble &ensemble, int label, const std::vector<double> &scores) {
             require(label >= 0 && label < static_cast<int>(ensemble.blends.size()) &&
-                        scores.size() == ensemble.blends[label].links.size(), "no such blend");
+                        scores.size() == ensemble.blends[label].links.size(),
+                    "no such blend");
             return ensemble.blends[label].lead(scores.data());
         });
     m.def("stair_ends", &Stairs::ends);

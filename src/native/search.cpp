@@ -105,8 +105,8 @@ Search::Result Search::attempt(long long steps) {
         if (entry.contest.others.empty())
             return find();
         if (!entry.climber)
-            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_, terms_,
-                                                      engine_->clauses, learned_);
+            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_,
+                                                      terms_, engine_->clauses, learned_);
         contest_ = &entry.contest, climber_ = entry.climber.get();
         climber_->restart();
         for (int climbs = 0; climbs < (steps ? climbs_before_proof : climbs_alone); ++climbs)
@@ -195,10 +195,12 @@ bool Search::search_fresh(Box whole, bool all_trees) {
         Box box = std::move(boxes.back());
         boxes.pop_back();
         host_.poll();
-        Compiled compiled = compile(ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget,
-                                    [&] { ++steps_, host_.poll(); }, [&](const auto &slacks) { return viable(box, slacks); });
+        Compiled compiled = compile(
+            ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget, [&] { ++steps_, host_.poll(); },
+            [&](const auto &slacks) { return viable(box, slacks); });
         if (compiled.table) {
-            Brancher brancher(ensemble_, *contest_, std::make_shared<const Table>(std::move(*compiled.table)), engine_->quick);
+            Brancher brancher(ensemble_, *contest_, std::make_shared<const Table>(std::move(*compiled.table)),
+                              engine_->quick);
             for (int feature = 0; feature < ensemble_.features(); ++feature)
                 brancher.reset(feature, box[feature], near_[feature]);
             table_ = &brancher.table(), within_ = &box;
@@ -277,11 +279,11 @@ bool Search::box(Brancher &brancher, bool single) {
     ensemble_.score(point_, scores_);
     const Outcome result = outcome();
     const bool bystanders = !table_->all_trees && static_cast<int>(contest_->others.size()) + 1 < ensemble_.classes();
-    if (!single || (result == Outcome::close && bystanders)) {
+    if (table_->coarse || !single || (result == Outcome::close && bystanders)) {
         const Table *table = table_;
         const Box *within = within_;
         const size_t known = learned_.size();
-        const bool found = search_fresh(std::move(box), true);
+        const bool found = search_fresh(std::move(box), !table->coarse || table->all_trees);
         table_ = table, within_ = within;
         std::for_each(learned_.begin() + known, learned_.end(), [&](const Clause &clause) { brancher.learn(clause); });
         return found;

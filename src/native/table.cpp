@@ -1,5 +1,7 @@
 #include "table.hpp"
 
+#include <climits>
+
 namespace suffice {
 namespace {
 
@@ -11,7 +13,8 @@ struct Bar {
 
 struct Walked {
     int leaf, leaf_end, bar, bar_end;
-    int top; // the highest node that the box leaves open
+    int top;     // the highest node that the box leaves open
+    bool coarse; // whether it stopped at some shared node
 };
 
 class Compiler {
@@ -27,20 +30,38 @@ class Compiler {
     std::vector<Gain> gains;
     Table table;
 
+    // The same as `walk`, through as many stages as give few enough leaves.
+    template <class Value> Walked sketch(int root, Value value, int most_leaves) {
+        for (int stages = 0;; ++stages) {
+            const Walked walked = walk(root, value, stages, stages ? most_leaves : INT_MAX);
+            if (!walked.coarse)
+                return walked;
+            gains.resize(walked.leaf), bars_.resize(walked.bar);
+            if (walked.leaf_end - walked.leaf > most_leaves)
+                return walk(root, value, std::max(stages - 1, 0));
+        }
+    }
+
     // Lists the leaves that the box can reach, and the places that bar each. The walk is a loop
-    // because a tree can be deeper than the stack.
-    template <class Value> Walked walk(int root, Value value) {
-        Walked walked{static_cast<int>(gains.size()), 0, static_cast<int>(bars_.size()), 0, -1};
+    // because a tree can be deeper than the stack. A *stage* ends at the first shared node after a fork.
+    // It stops after some of those, and beyond `most` leaves gives up on the rest.
+    template <class Value> Walked walk(int root, Value value, int stages = INT_MAX, int most = INT_MAX) {
+        Walked walked{static_cast<int>(gains.size()), 0, static_cast<int>(bars_.size()), 0, -1, false};
+        bool forked = false;
         for (int index = root;;) {
             const Ensemble::Node &node = ensemble_.nodes[index];
-            if (node.feature >= 0) {
+            const bool stops = node.feature >= 0 && ensemble_.is_shared(index) && std::exchange(forked, false) &&
+                               (stages-- == 0 || leaves(walked) > most);
+            walked.coarse |= stops;
+            if (node.feature >= 0 && !stops) {
                 const Span span = allowed_[node.feature];
                 bool sides[2] = {false, false};
                 cut(edges(span), ensemble_.test(node), [&](int, int, bool left) { sides[left] = true; });
                 if (sides[0] && sides[1]) {
                     if (walked.top < 0)
                         walked.top = index;
-                    forks_.push_back({index, span, static_cast<int>(arena_.size()), leaves(walked), -1});
+                    forks_.push_back({index, span, static_cast<int>(arena_.size()), leaves(walked), -1, stages});
+                    forked = true;
                     enter(node, span, true);
                 }
                 index = sides[1] ? node.left : node.right;
@@ -52,7 +73,7 @@ class Compiler {
             if (forks_.empty())
                 break;
             Fork &fork = forks_.back();
-            fork.middle = leaves(walked);
+            fork.middle = leaves(walked), stages = fork.stages, forked = true;
             enter(ensemble_.nodes[fork.node], fork.span, false);
             index = ensemble_.nodes[fork.node].right;
         }
@@ -146,7 +167,7 @@ class Compiler {
     struct Fork {
         int node;
         Span span; // what the feature allowed above the node
-        int arena, leaf, middle;
+        int arena, leaf, middle, stages;
     };
     struct Toggle {
         std::uint64_t where; // feature, then place
@@ -221,7 +242,7 @@ class Compiler {
 
 Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, const Box &box, const Contest &contest,
                  bool all_trees, size_t budget, const std::function<void()> &poll,
- const std::function<bool(const std::vector<Gain> &)> &viable) {
+                 const std::function<bool(const std::vector<Gain> &)> &viable) {
     Compiler compiler(ensemble, box);
     compiler.table.all_trees = all_trees;
     std::vector<Walked> open;
@@ -234,10 +255,19 @@ Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, c
         const int begin = static_cast<int>(open.size());
         Gain need = other < 0 ? 0 : ensemble.need(part, contest.label, other), bound = 0;
         for (const Ensemble::Tree &tree : ensemble.trees) {
-            if (other >= 0 && (tree.part != part || !(ensemble.feeds(tree, contest.label) || ensemble.feeds(tree, other))))
+            if (other >= 0 &&
+                (tree.part != part || !(ensemble.feeds(tree, contest.label) || ensemble.feeds(tree, other))))
                 continue;
-            const Walked walked = compiler.walk(
-                tree.root, [&](int leaf) { return other < 0 ? 0 : ensemble.gain(tree, leaf, contest.label, other); });
+            auto gain = [&](int node) {
+                if (other < 0)
+                    return Gain{0};
+                return ensemble.nodes[node].feature < 0 ? ensemble.gain(tree, node, contest.label, other)
+                                                        : ensemble.most_gain(tree, node, contest.label, other);
+            };
+            const Walked walked = mask_cost(tree.leaves) <= budget
+                                      ? compiler.walk(tree.root, gain)
+                                      : compiler.sketch(tree.root, gain, static_cast<int>(8 * std::sqrt(budget)));
+            compiler.table.coarse |= walked.coarse;
             const size_t count = walked.leaf_end - walked.leaf;
             if (count == 1) {
                 need -= compiler.gains.back();

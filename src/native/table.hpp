@@ -53,6 +53,7 @@ struct Table {
     std::vector<int> tied;              // the features in those clauses
     int words = 0;
     bool all_trees = false; // as compiled
+    bool coarse = false;    // some of its leaves are shared nodes, at the best gain below them
     bool wide = false;      // some tree needs more than one word
 
     // The positions that overlap some places.
@@ -70,10 +71,11 @@ struct Compiled {
 // About how many words of masks a tree needs beyond one a segment. They grow with the square of its reachable leaves.
 inline size_t mask_cost(size_t leaves) { return leaves * (leaves / 64); }
 
-// A box that needs more than `budget` words is not compiled. With `all_trees`, trees outside the contest join it with
+// A box that needs more than `budget` words is not compiled, and a tree that would need them alone is cut short at
+// shared nodes. With `all_trees`, trees outside the contest join it with
 // no gain. A blend has one duel for each voter, and `viable` judges the most slack that each can have.
 Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, const Box &box, const Contest &contest,
                  bool all_trees, size_t budget, const std::function<void()> &poll,
- const std::function<bool(const std::vector<Gain> &)> &viable = nullptr);
+                 const std::function<bool(const std::vector<Gain> &)> &viable = nullptr);
 
 } // namespace suffice

@@ -3,7 +3,7 @@
 namespace suffice {
 namespace {
 
-constexpr double fine = 1 << 30; // whole numbers to one unit of a score or of the blend, where they only steer
+constexpr double fine = 1 << 30;  // whole numbers to one unit of a score or of the blend, where they only steer
 constexpr double widest = 0x1p55; // more gains than any duel has
 
 } // namespace

@@ -6,6 +6,8 @@ import os
 import random
 import subprocess
 import sys
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -20,6 +22,7 @@ from suffice.oracles import trees
 from suffice.reasoning.duality import mask_of
 from suffice.space import Interval
 from suffice.space.features import bits
+from suffice.tables.table import read_frame
 
 LEVELS = [*range(5), np.nan]
 GRID = pd.DataFrame(itertools.product(LEVELS, repeat=5), columns=list("abcde"))
@@ -143,3 +146,49 @@ def test_the_native_probe_equals_find():
                 moved & mask_of(held) or question.suffices(set(range(width)) - set(bits(moved)))
             )
     assert answers == {True, False}
+
+
+@pytest.mark.parametrize("budget", [0, 2, trees.MASK_BUDGET])
+def test_trees_with_shared_nodes_and_many_leaves_are_searched_exactly(monkeypatch, budget):
+    """CatBoost's statistics over pairs of categories. The budgets cut its trees short, or leave them crowded."""
+    monkeypatch.setattr(trees, "MASK_BUDGET", budget)
+    model, grid = combinations()
+    problem, rng, outcomes = suffice.Explainer(model, data=grid).problem, random.Random(budget), set()
+    assert problem.model.score.unfolded(10**4) is None
+    predicted, points = model.predict(grid), problem.space.read_all(read_frame(grid))[0].astype(int)
+    search = problem.oracle.search(tuple(points[0].astype(float)))
+    for _ in range(60):  # each box is cut down until it holds no row of a class, so that its last proofs are close
+        box, label = [(1 << len(feature.values)) - 1 for feature in problem.space.features], rng.randrange(2)
+        while all(box):
+            matching = points[(np.array(box) >> points & 1).all(axis=1) & (predicted == label)]
+            if len(matching) < 4:
+                found = search.find(box, (label,), math.inf)
+                outcomes.add(found is None)
+                assert (found is not None) == bool(len(matching))
+                if found is None:
+                    break
+                assert (matching == found).all(axis=1).any()
+            position = rng.randrange(len(box))
+            box[position] &= ~(1 << int(np.bincount(matching[:, position]).argmax()))
+    assert outcomes == {True, False}
+
+
+def test_unfolded_trees_give_the_same_scores():
+    model, grid = combinations()
+    problem = suffice.Explainer(model, data=grid).problem
+    shared = problem.model.score
+    plain = replace(problem.model, score=shared.unfolded(10**7))
+    nodes = plain.score.nodes
+    assert np.bincount(np.concatenate([side[nodes.input >= 0] for side in (nodes.left, nodes.right)])).max() == 1
+    assert plain.score.unfolded(0) is plain.score
+    assert not trees.TreeReading(plain, problem.space).disagreement(problem.space.read_all(read_frame(grid))[0])
+
+
+@cache
+def combinations():
+    grid = pd.DataFrame(itertools.product("abcdefg", repeat=4), columns=list("wxyz"))
+    codes, rng = grid.map(ord).to_numpy() - ord("a"), np.random.default_rng(0)
+    scores = sum(rng.normal(size=(7, 7))[codes[:, a], codes[:, b]] for a, b in itertools.combinations(range(4), 2))
+    settings = {"max_ctr_complexity": 2, "model_size_reg": 0, "verbose": 0, "allow_writing_files": False}
+    model = pytest.importorskip("catboost").CatBoostClassifier(20, 0.5, 4, thread_count=1, **settings)
+    return model.fit(grid, scores > 1, cat_features=list(grid)), grid

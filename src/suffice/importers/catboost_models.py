@@ -23,7 +23,7 @@ from suffice.importers.refusals import imported
 from suffice.models.floats import last_at_most, single
 from suffice.models.limits import unsupported
 from suffice.models.model import Argmax, Cut, Input, Model
-from suffice.models.trees import Nodes, Trees, join
+from suffice.models.trees import Nodes, Trees, concatenated, join
 from suffice.space import Column
 from suffice.space.features import Floats
 from suffice.tables.table import default_names
@@ -117,7 +117,7 @@ def from_object(model: Any, options: Options) -> Model:
         trees += [_nested(tree, features) for tree in document.get("trees", ())]
     title = f"CatBoost, {counted(len(trees), 'tree')}"
     trees.append(_nested({"value": biases}, features))  # the library adds its bias last
-    nodes, roots = join(trees, len(inputs))
+    nodes, roots = concatenated(trees) if features.get("ctrs") else join(trees, len(inputs))
     nodes = replace(nodes, threshold=last_at_most(single(nodes.threshold).astype(np.float64)))
     columns = [
         Column(name, "category", tuple(hashes[at]), unknown=True, missing=False, listed=False)

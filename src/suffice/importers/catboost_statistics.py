@@ -1,7 +1,7 @@
 """CatBoost's target statistics, as trees over the raw columns.
 
 A statistic is a table over some categories and 0/1 tests, so a split on it is a small tree of its own. Such
-trees are put under one another, in the order of the splits.
+trees are put under one another, the smallest first, and share what lies below them.
 """
 
 import math
@@ -19,7 +19,7 @@ from suffice.models.trees import Nodes
 from suffice.space.features import Floats
 
 MAX_CELLS = 2_000_000  # of one statistic
-MAX_LEAVES = 3_000_000  # of all the trees, once they are written out
+MAX_NODES = 10_000_000  # of all the trees
 
 Json: TypeAlias = dict[str, Any]
 _Test: TypeAlias = tuple[int, float, bool]  # an input, its border, and whether a missing value goes left
@@ -55,7 +55,7 @@ class Statistics:
         self._groups: dict[tuple[int, frozenset[Hashable], bool], int] = {}
         self._templates: dict[int, _Template] = {}
         self._counts: dict[str, Floats] = {}
-        self._leaves = 0
+        self._nodes = 0
         first = sum(len(own.get("borders") or ()) for own in self._features.get("float_features", ()))
         first += sum(len(own.get("values", ())) for own in self._features["categorical_features"])
         self._splits = dict(
@@ -86,23 +86,24 @@ class Statistics:
         return [Input(column, partial(_among, values, inside)) for column, values, inside in self._groups]
 
     def tree(self, tree: Json, width: int) -> Nodes:
-        """Split d sets bit d of the leaf's index."""
+        """Split d sets bit d of the leaf's index. Paths that give the splits so far the same bits meet again."""
         splits = [(self._template(split), depth) for depth, split in enumerate(tree["splits"] or ())]
-        self._leaves += math.prod(len(template.bits) for template, _ in splits)
-        if self._leaves > MAX_LEAVES:
-            what = f"A CatBoost model whose combinations of categories come to over {MAX_LEAVES:,} leaves"
-            raise unsupported(what, _SIMPLER)
         index, start = np.zeros(1, dtype=np.intp), 0
         splits.sort(key=lambda pair: len(pair[0].tests))
         sizes = [len(template.tests) for template, _ in splits] + [1]
         tests, children = [], []
         for (template, depth), size, below in zip(splits, sizes, sizes[1:], strict=False):
-            copies = np.arange(len(index))[:, None, None]
-            after = start + len(index) * size
-            inner, outer = start + copies * size + template.children, copies * len(template.bits) + ~template.children
+            self._nodes += len(index) * size
+            if self._nodes > MAX_NODES:
+                what = f"A CatBoost model whose combinations of categories come to over {MAX_NODES:,} tests"
+                raise unsupported(what, _SIMPLER)
+            bits, places = np.unique(template.bits, return_inverse=True)
+            copies, after = np.arange(len(index))[:, None, None], start + len(index) * size
+            inner = start + copies * size + template.children
+            outer = copies * len(bits) + places[np.maximum(~template.children, 0)]
             children.append(np.where(template.children >= 0, inner, after + outer * below).reshape(-1, 2))
             tests.append(np.tile(np.array(template.tests, dtype=float).reshape(-1, 3), (len(index), 1)))
-            index, start = (index[:, None] + (template.bits << depth)).ravel(), after
+            index, start = (index[:, None] + (bits << depth)).ravel(), after
         tested, border, missing_left = np.vstack([*tests, np.tile([-1.0, 0.0, 0.0], (len(index), 1))]).T
         left, right = np.vstack([*children, np.zeros((len(index), 2), dtype=np.intp)]).T
         values = np.vstack([np.zeros((start, width)), np.reshape(tree["leaf_values"], (-1, width))[index]])

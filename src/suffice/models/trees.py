@@ -12,7 +12,10 @@ from suffice.space.features import Floats
 
 @dataclass(frozen=True)
 class Nodes:
-    """The nodes of one tree or of many. A split sends an input left when it is at most `threshold`."""
+    """The nodes of one tree or of many. A split sends an input left when it is at most `threshold`.
+
+    Splits of one tree may share a child.
+    """
 
     input: NDArray[np.intp]  # negative at a leaf
     left: NDArray[np.intp]
@@ -58,6 +61,28 @@ class Trees:
     def against(self, cut: float, rising: bool) -> "Trees":
         """With a cut on the sum as one more output."""
         return replace(self, outputs=self.outputs + rising, base=[cut, *self.base] if rising else [*self.base, cut])
+
+    def unfolded(self, most: int) -> "Trees | None":
+        """The same with no node shared, or None if that takes `most` nodes more. Each tree's nodes stay together."""
+        nodes, levels, owners = self.nodes, [self.roots], [np.arange(len(self.roots))]
+        while (splits := nodes.input[levels[-1]] >= 0).any():
+            levels.append(np.column_stack([side[levels[-1][splits]] for side in (nodes.left, nodes.right)]).ravel())
+            owners.append(np.repeat(owners[-1][splits], 2))
+            if sum(map(len, levels)) > len(nodes.input) + most:
+                return None
+        sources = np.concatenate(levels)
+        if np.bincount(sources).max() == 1:
+            return self
+        order = np.argsort(np.concatenate(owners), kind="stable")
+        place, splits = np.argsort(order), nodes.input[sources] >= 0
+        first = np.where(splits, len(self.roots) + 2 * np.cumsum(splits) - 2, 0)[order]  # child, in the levels
+        own = sources[order]
+        sets = {int(at): nodes.sets[own[at]] for at in np.flatnonzero(np.isin(own, list(nodes.sets)))}
+        copies = Nodes(
+            nodes.input[own], place[first], place[first + 1], nodes.threshold[own], nodes.missing_left[own],
+            nodes.values[own], sets,
+        )  # fmt: skip
+        return replace(self, nodes=copies, roots=place[: len(self.roots)])
 
 
 def category_codes(categories: Sequence[Hashable], raw: NDArray[np.generic]) -> Floats:
