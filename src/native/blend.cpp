@@ -7,6 +7,7 @@ namespace {
 
 constexpr double far = 1e100;   // beyond every score
 constexpr double blur = 1e-11;  // more than rounding can move a score when its step is looked up
+constexpr double clear = 3e-5;  // a share of the links' height, beyond which rounding seldom reaches
 constexpr double hinting = 0.1; // what the hints weigh beside the links
 
 } // namespace
@@ -44,7 +45,9 @@ double Blend::spare(const double *scores) const {
 }
 
 double Blend::lead(const double *scores) const {
-    double sum = spare(scores);
+    double sum = -need;
+    for (int member = 0; member < members(); ++member)
+        sum += links[member].estimate(scores[member]) - clear * links[member].height();
     if (sum <= 0)
         for (const Stairs &link : links)
             sum += hinting * link.hint(*scores++);

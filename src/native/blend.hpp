@@ -21,6 +21,14 @@ class Stairs {
     explicit Stairs(std::vector<double> levels);
 
     double operator()(double score) const { return levels_[step(score)]; }
+    // Its likely value, by a line across the step. In the step where a vote turns, that is the step's own.
+    double estimate(double score) const {
+        const int own = step(score);
+        const double along = static_cast<double>(word(score) << (12 + bits)) * 0x1p-64;
+        const double rise = own == half || own == 0 || own == 2 * half - 1 ? 0 : levels_[own] - levels_[own - 1];
+        return levels_[own] - rise * (score < 0 ? along : 1 - along);
+    }
+    double height() const { return height_; } // between scores of -8 and 8
     // A score below which the level is not reached.
     double inverse(double level) const;
     // A smooth stand-in that only steers, as the function may be flat. It lies between -1 and 0 times the height.
@@ -29,11 +37,15 @@ class Stairs {
   private:
     static constexpr int bits = 11, half = 12 << bits; // the steps in each doubling, and on each side of zero
 
-    static int step(double score) {
+    static std::uint64_t word(double score) {
         const double size = std::abs(score) + 1;
-        std::uint64_t word;
-        std::memcpy(&word, &size, sizeof word);
-        const int away = static_cast<int>(std::min<std::uint64_t>((word >> (52 - bits)) - (1023 << bits), half - 1));
+        std::uint64_t own;
+        std::memcpy(&own, &size, sizeof own);
+        return own;
+    }
+    static int step(double score) {
+        const int away =
+            static_cast<int>(std::min<std::uint64_t>((word(score) >> (52 - bits)) - (1023 << bits), half - 1));
         return score < 0 ? half - 1 - away : half + away;
     }
     static double edge(int step); // where it starts
@@ -50,7 +62,7 @@ struct Blend {
     int members() const { return static_cast<int>(links.size()); }
     // By how much these scores may exceed the need. If it is negative, the class does not win.
     double spare(const double *scores) const;
-    // The same where it is positive, and elsewhere less by the hints.
+    // An estimate of that, which only steers. It is positive for a clear win, and elsewhere less by the hints.
     double lead(const double *scores) const;
 };
 

@@ -120,10 +120,12 @@ double Climber::step(int feature) {
     return rise;
 }
 
-void Climber::pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
+bool Climber::pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
                    double margin) {
     point_ = point;
     double lead = measure();
+    if (blend_ && lead <= -margin)
+        return false;
     for (bool partly : {false, true})
         for (int feature : order) {
             const Axis &axis = ensemble_.axes[feature];
@@ -142,6 +144,7 @@ void Climber::pull(std::vector<int> &point, const std::vector<int> &near, const 
                 }
         }
     point = point_;
+    return true;
 }
 
 void Climber::move(int feature, int place) {

@@ -23,7 +23,8 @@ class Climber {
 
     // Moves a point toward `near` for as long as its lead stays above minus the margin: in some order, each
     // feature the whole way if it can go, and then each number as far as it can. `first` goes part of the way at once.
-    void pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
+    // False for a point of a blend whose lead is not clear to begin with.
+    bool pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
               double margin);
 
     const std::vector<int> &point() const { return point_; }

@@ -175,7 +175,8 @@ class Session : private Host {
         if (!search_.climber())
             return nb::none();
         std::vector<int> places = locate(ensemble_, point);
-        search_.climber()->pull(places, search_.near(), order, first, margin);
+        if (!search_.climber()->pull(places, search_.near(), order, first, margin))
+            return nb::none();
         return values(places, false);
     }
 
@@ -381,7 +382,8 @@ NB_MODULE(_native, m) {
             require(label >= 0 && label < static_cast<int>(ensemble.blends.size()) &&
                         scores.size() == ensemble.blends[label].links.size(),
                     "no such blend");
-            return ensemble.blends[label].lead(scores.data());
+            const Blend &blend = ensemble.blends[label];
+            return std::make_pair(blend.spare(scores.data()), blend.lead(scores.data()));
         });
     m.def("stair_ends", &Stairs::ends);
 
@@ -389,7 +391,6 @@ NB_MODULE(_native, m) {
         .def(nb::new_([](std::shared_ptr<const Ensemble> ensemble, const Box &domain_in,
                          const std::vector<Literals> &clauses_in, bool complete, size_t budget, int quick) {
                  require(domain_in.size() == ensemble->axes.size(), "a domain needs one entry a feature");
-                 require(!complete || !ensemble->has_units(), "only the caller can judge a blend with units");
                  Box domain;
                  for (const Cells &cells : domain_in) {
                      domain.push_back(read_cells(*ensemble, static_cast<int>(domain.size()), cells));

@@ -141,7 +141,7 @@ bool Search::summit(double lead) {
     ensemble_.score(point_, scores_);
     if ((outcome() != Outcome::wins && !ensemble_.has_units()) || !satisfies(engine_->clauses, point_))
         return false;
-    if (engine_->complete)
+    if (engine_->decides())
         return true;
     Box cells;
     for (int place : point_)
@@ -151,7 +151,7 @@ bool Search::summit(double lead) {
 
 // Climbs from some of the points that the bound suggests, and from ever fewer as a proof grows likelier.
 bool Search::guess(const std::vector<int> &positions) {
-    if (!climber_ || steps_ < next_climb_ || !(engine_->complete || ensemble_.has_units()))
+    if (!climber_ || steps_ < next_climb_ || !engine_->complete)
         return false;
     for (int feature = 0; feature < ensemble_.features(); ++feature)
         point_[feature] = table_->start[positions[feature]];
@@ -257,7 +257,7 @@ Outcome Search::outcome() const {
 }
 
 bool Search::point(const std::vector<int> &positions) {
-    if (!engine_->complete)
+    if (!engine_->decides())
         return false;
     for (int feature = 0; feature < ensemble_.features(); ++feature) {
         const int *range = &table_->start[positions[feature]];
@@ -290,7 +290,7 @@ bool Search::box(Brancher &brancher, bool single) {
     }
     if (result == Outcome::loses || (result == Outcome::close && !ensemble_.has_units() && !wanted_[classify()]))
         return false;
-    if (engine_->complete && satisfies(engine_->clauses, point_))
+    if (engine_->decides() && satisfies(engine_->clauses, point_))
         return true;
     if (admit(box))
         return true;

@@ -25,6 +25,9 @@ class Engine {
     const int quick;
     bool small;
 
+    // Whether it can judge a point without the host.
+    bool decides() const { return complete && !ensemble->has_units(); }
+
     // The table of a contest over the whole domain; null when the contest is lost everywhere.
     std::shared_ptr<const Table> table(const Contest &contest, const std::function<void()> &poll) const;
 

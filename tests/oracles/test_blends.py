@@ -134,7 +134,7 @@ def test_the_staircase_is_never_below_its_link():
     straight = _native.Ensemble([axis], *arrays, 2, [(0, [0, 0], False, 1, 0)], [([ends], -1e4)] * 2)
     edges = np.round(ends[(np.abs(ends) < 4000)][::37], 11)
     scores = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf), [0, 5e3, -5e3, 1e30]])
-    levels = np.array([straight.blend(0, [score]) for score in scores.tolist()])
+    levels = np.array([straight.blend(0, [score])[0] for score in scores.tolist()])
     assert (levels >= scores + 1e4).all()
     assert (levels - 1e4 - scores <= (1 + np.abs(scores)) / 2000)[:-3].all()
     with pytest.raises(ValueError, match="must not fall"):

@@ -6,6 +6,7 @@ tree has one leaf, and there the search for additive scores takes over.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,10 +20,12 @@ from suffice.oracles.cells import compile_ensemble
 from suffice.oracles.networks import NetworkOracle
 from suffice.oracles.pieces import Region
 from suffice.oracles.trees import CellJudge, Clause, engine
-from suffice.oracles.votes import voters_range
-from suffice.space import Box, Interval, Point
+from suffice.oracles.votes import toward, voters_range
+from suffice.space import Box, Interval, Number, Point
 from suffice.space.features import Floats
 from suffice.tables.table import Table
+
+_HALVINGS = 5  # of the way to the row, inside a cell
 
 
 class MixReading(BlendReading):
@@ -35,12 +38,12 @@ class MixReading(BlendReading):
         self.engines: WeakKeyDictionary[Theory, _native.Engine] = WeakKeyDictionary()
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
-        return self._lead(classes[0], *self.pieces.at(point), self.ensemble.evaluate(point)[1])
+        return self._weighed(classes[0], *self.pieces.at(point), self.ensemble.evaluate(point)[1])[1]
 
-    def _lead(self, label: int, scores: Floats, size: float, leads: list[float]) -> float:
-        """Where it is negative, the point does not have that class."""
-        units, count = (scores if label else -scores) + self.error(size), len(leads) // 2
-        return self.ensemble.blend(label, [*units.tolist(), *leads[label * count : (label + 1) * count]])
+    def _weighed(self, label: int, scores: Floats, size: float, leads: list[float]) -> tuple[float, float]:
+        """A bound on a class's lead, and an estimate of it."""
+        units = (scores if label else -scores) + self.error(size)
+        return self.ensemble.blend(label, units.tolist() + toward(label, leads))
 
     def ranges(self, points: Sequence[Point]) -> tuple[Floats, Floats]:
         voters = voters_range([self.ensemble.evaluate(point)[1] for point in points])
@@ -50,7 +53,7 @@ class MixReading(BlendReading):
     def classify(self, point: Point) -> int:
         known = *self.pieces.at(point), self.ensemble.evaluate(point)[1]
         for label in (0, 1):
-            if self._lead(label, *known) < 0:
+            if self._weighed(label, *known)[0] < 0:
                 return 1 - label
         return super().classify(point)
 
@@ -61,7 +64,7 @@ class MixReading(BlendReading):
 class MixSearch:
     def __init__(self, reading: MixReading, oracle: NetworkOracle, near: Point) -> None:
         if (theory := oracle.unbounded) not in reading.engines:
-            reading.engines[theory] = engine(reading.ensemble, theory, complete=False)
+            reading.engines[theory] = engine(reading.ensemble, theory)
         self._units = _Units(reading, oracle, near)
         self._trees = _native.Search(reading.engines[theory], near, None, self._units.admit)
 
@@ -74,6 +77,9 @@ class MixSearch:
             return True, self._units.find(box, classes, deadline)
         bounded = self._units.pose(self._trees, box, classes[0], deadline, clear=True)
         return (True, None) if bounded is None else self._trees.attempt(bounded, classes, deadline, steps)
+
+    def pull(self, point: Point, order: Sequence[int], first: int, margin: float) -> Point | None:
+        return self._units.pull(self._trees, point, order, first, margin)
 
     def find_clear(self, box: Box, classes: tuple[int, ...], deadline: float) -> Point | None:
         return self.find(box, classes, deadline, clear=True)
@@ -110,6 +116,55 @@ class _Units(BlendSearch):
             bounded[position] = Interval(*ends, bool(alive[-1]))
         return bounded
 
+    def pull(
+        self, trees: _native.Search, point: Point, order: Sequence[int], first: int, margin: float
+    ) -> Point | None:
+        """The native search moves features between cells, and before and after that numbers move inside theirs."""
+        pieces, sign, goals = self._pieces, 2 * self._label - 1, self._goals
+        point = self._slide(point, order, margin, 0)
+        values, own = goals.copy(), pieces.locate(point)
+        values[own] = point
+        terms = pieces.base + pieces.slope * pieces.offsets(values)[:, None]
+        trees.weigh((sign * pieces.biases).tolist(), sign * terms.ravel())
+        if (moved := trees.pull(point, order, first, margin)) is None:
+            return None
+        return self._slide(tuple(values[pieces.locate(moved)].tolist()), order, margin, _HALVINGS)
+
+    @cached_property
+    def _goals(self) -> Floats:
+        """Each cell's value nearest to the row."""
+        pieces, whole = self._pieces, self._oracle.region
+        wish = np.array(self._near)[pieces.owner]
+        nearest = np.clip(np.where(np.isnan(wish), pieces.anchor, wish), whole.low, whole.high)
+        return np.where(whole.alive, nearest, pieces.anchor)
+
+    def _slide(self, point: Point, order: Sequence[int], margin: float, halvings: int) -> Point:
+        """Moves each number toward its cell's goal while the lead stays above minus the margin."""
+        pieces, sign, label = self._pieces, 2 * self._label - 1, self._label
+        values, own, scores = list(point), pieces.locate(point), sign * pieces.at(point)[0]
+        voters = toward(label, self._ensemble.evaluate(point)[1])
+        for at in order:
+            piece, goal, feature = own[at], float(self._goals[own[at]]), pieces.features[at]
+            if (
+                not (isinstance(feature, Number) and feature.exact)
+                or at in self._theory.tied
+                or not abs(goal - values[at]) > 0
+            ):
+                continue
+            trial = goal
+            for _ in range(1 + halvings):
+                ends = pieces.offsets(np.array([values[at], trial]), np.array([piece, piece]))
+                moved = scores + sign * pieces.slope[piece] * (ends[1] - ends[0])
+                if self._ensemble.blend(label, moved.tolist() + voters)[1] > -margin:
+                    values[at], scores = trial, moved
+                else:
+                    goal = trial
+                trial = values[at] / 2 + goal / 2
+                trial = float(round(trial)) if feature.integer else trial
+                if trial == values[at]:
+                    break
+        return tuple(values)
+
     def admit(self, cells: list[list[int]], query: Box, deadline: float) -> tuple[Point | None, Clause, bool]:
         """A point of the class in a box of cells, or else a clause against the box and whether that lasts."""
         if self._judge_cells is not None and (verdict := self._judge_cells(cells, query, deadline))[0] is None:
@@ -119,7 +174,10 @@ class _Units(BlendSearch):
             for first, end in zip(own[::2], own[1::2], strict=True):
                 alive[start + first : start + end] = True
         region = Region(alive & self._region.alive, *self._region.copy()[1:])
-        low, high = voters_range([self._ensemble.evaluate(pieces.corner(region, 0 * pieces.biases, self._near))[1]])
+        firsts = np.flatnonzero(region.alive)
+        low, high = voters_range(
+            [self._ensemble.evaluate(region.low[firsts[np.searchsorted(firsts, pieces.starts)]].tolist())[1]]
+        )
         if (point := self._within(region, self._label, high[0] if self._label else -low[0])) is not None:
             return point, [], True
         outside = ([0, *own, feature.size] for own, feature in zip(cells, pieces.features, strict=True))

@@ -166,7 +166,9 @@ class Pieces:
         values = np.where(slopes > 0, region.high, np.where(slopes < 0, region.low, nearest))
         gains = np.where(region.alive, self.base @ direction + slopes * self.offsets(values), -math.inf)
         kept = (values == wish) | (np.isnan(values) & np.isnan(wish))
-        return tuple((values[np.lexsort((~kept, -gains, self.owner))[self.starts]] + 0.0).tolist())
+        best = np.flatnonzero(~(gains < np.maximum.reduceat(gains, self.starts)[self.owner]))
+        best = best[np.lexsort((~kept[best], self.owner[best]))]
+        return tuple((values[best[np.searchsorted(self.owner[best], np.arange(len(self.starts)))]] + 0.0).tolist())
 
 
 def flags(mask: int, size: int) -> NDArray[np.bool_]:

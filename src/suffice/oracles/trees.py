@@ -57,18 +57,17 @@ class TreeReading(Reading):
         return TreeOracle(self, theory)
 
 
-def engine(ensemble: _native.Ensemble, theory: Theory, complete: bool) -> _native.Engine:
-    """Unless it is `complete`, a search hands each box that it finds to a judge."""
+def engine(ensemble: _native.Ensemble, theory: Theory) -> _native.Engine:
     clauses = [[(position, edges(cells)) for position, cells in clause.items()] for clause in theory.clauses]
     return _native.Engine(
-        ensemble, [edges(cells) for cells in theory.cells], clauses, complete, MASK_BUDGET, QUICK_STEPS
+        ensemble, [edges(cells) for cells in theory.cells], clauses, theory.clausal, MASK_BUDGET, QUICK_STEPS
     )
 
 
 class TreeOracle(WholeSpace):
     def __init__(self, reading: TreeReading, theory: Theory) -> None:
         self.reading, self.theory = reading, theory
-        self._engine = engine(reading.ensemble, theory, theory.clausal)
+        self._engine = engine(reading.ensemble, theory)
 
     def search(self, near: Point) -> Search:
         return _native.Search(self._engine, near, self.reading.ask_library, CellJudge(self.theory, near))

@@ -39,14 +39,18 @@ class Verdict:
 
 def voters_range(leads: Sequence[Sequence[float]]) -> tuple[Floats, Floats]:
     """The least and the most that the voters' scores can be, from the leads that the native ensemble gives."""
-    against, toward = np.split(np.array(leads), 2, axis=1)
-    return -against, np.nextafter(toward, np.inf)  # a lead of zero may win
+    first, second = np.split(np.array(leads), 2, axis=1)
+    return -first, np.nextafter(second, np.inf)  # a lead of zero may win
+
+
+def toward(label: int, leads: list[float]) -> list[float]:
+    """Of those leads, the ones for a class."""
+    return leads[len(leads) // 2 :] if label else leads[: len(leads) // 2]
 
 
 class VoteReading(TreeReading):
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
-        leads = self.ensemble.evaluate(point)[1]
-        return self.ensemble.blend(classes[0], leads[len(leads) // 2 :] if classes[0] else leads[: len(leads) // 2])
+        return self.ensemble.blend(classes[0], toward(classes[0], self.ensemble.evaluate(point)[1]))[1]
 
     def ask_library(self, point: Point, scores: list[float]) -> int:
         return Verdict(self.model, *voters_range([scores])).label(self.space, point)
