@@ -18,6 +18,7 @@ import category_encoders as encoders
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from catboost import CatBoostClassifier
 from feature_engine.outliers import Winsorizer
 from imblearn import ensemble as balanced
@@ -31,7 +32,7 @@ from sklearn import preprocessing as pre
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA, TruncatedSVD
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
@@ -75,7 +76,13 @@ def setups(name: str, frame: pd.DataFrame) -> Iterator[tuple[str, Any]]:
     logistic, boosted = LogisticRegression, lambda: XGBClassifier(n_jobs=1)
     light = lambda: LGBMClassifier(n_jobs=1, verbose=-1)  # noqa: E731
     quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+    usual = [("logistic", logistic()), ("forest", RandomForestClassifier()), ("boosted", boosted())]
     if name == "Telco":
+        terms = "y ~ tenure + np.log(MonthlyCharges) + C(Contract) + InternetService + PaymentMethod + C(SeniorCitizen)"
+        yield "statsmodels formula", lambda rows, target: smf.logit(terms, rows.assign(y=target)).fit(disp=0)
+        yield "PCA of the numbers, logistic", pipe(prepared(pre.StandardScaler(), PCA(2)), logistic())
+        yield "XGBoost calibrated on 5 folds", pipe(prepared(), CalibratedClassifierCV(boosted()))
+        yield "stack of logistic, forest, XGBoost", pipe(prepared(), StackingClassifier(usual))
         yield "SMOTE, logistic", resampled(prepared(), SMOTE(), logistic())
         yield "log1p, logistic", pipe(prepared(pre.FunctionTransformer(np.log1p)), logistic())
         yield "KNNImputer, LightGBM", pipe(prepared(imputer=KNNImputer()), light())
@@ -90,6 +97,7 @@ def setups(name: str, frame: pd.DataFrame) -> Iterator[tuple[str, Any]]:
         yield "PCA, logistic", pipe(pre.StandardScaler(), PCA(10), logistic())
         yield "winsorised, logistic", pipe(Winsorizer(), pre.StandardScaler(), logistic())
         yield "LightGBM, one isotonic calibrator", CalibratedClassifierCV(light(), method="isotonic", ensemble=False)
+        yield "LightGBM calibrated on 5 folds", CalibratedClassifierCV(light())
         yield "RUSBoost", balanced.RUSBoostClassifier()
         yield "statsmodels Logit", lambda rows, target: sm.Logit(target, sm.add_constant(rows)).fit(disp=0)
     elif name == "German":
@@ -101,8 +109,10 @@ def setups(name: str, frame: pd.DataFrame) -> Iterator[tuple[str, Any]]:
         yield "bagged logistic", pipe(prepared(), BaggingClassifier(logistic()))
         yield "balanced forest", pipe(prepared(), balanced.BalancedRandomForestClassifier())
         members = [("logistic", logistic()), ("svm", LinearSVC()), ("stumps", balanced.RUSBoostClassifier())]
-        yield "hard vote", pipe(prepared(), VotingClassifier(members))
-        yield "stacking", pipe(prepared(), StackingClassifier(members))
+        yield "hard vote of linear models and stumps", pipe(prepared(), VotingClassifier(members))
+        yield "stack of linear models and stumps", pipe(prepared(), StackingClassifier(members))
+        yield "hard vote of logistic, forest, XGBoost", pipe(prepared(), VotingClassifier(usual))
+        yield "forest calibrated on 5 folds", pipe(prepared(), CalibratedClassifierCV(RandomForestClassifier()))
     else:
         yield "scorecard with a special code", card(special_codes=[999])
         yield "undersampling, XGBoost", resampled(prepared(), RandomUnderSampler(), boosted())
@@ -110,6 +120,9 @@ def setups(name: str, frame: pd.DataFrame) -> Iterator[tuple[str, Any]]:
         yield "logistic, isotonic on 5 folds", pipe(prepared(), CalibratedClassifierCV(logistic(), method="isotonic"))
         yield "SVD, one against the rest", pipe(prepared(), TruncatedSVD(10), OneVsRestClassifier(logistic()))
         yield "balanced bagging", pipe(prepared(), balanced.BalancedBaggingClassifier())
+        yield "LightGBM, isotonic on 5 folds", pipe(prepared(), CalibratedClassifierCV(light(), method="isotonic"))
+        yield "soft vote of logistic, forest, XGBoost", pipe(prepared(), VotingClassifier(usual, voting="soft"))
+        yield "CatBoost", CatBoostClassifier(cat_features=words, **quiet)
         yield "CatBoost encoder, LightGBM", pipe(encoders.CatBoostEncoder(), light())
 
 
@@ -118,7 +131,8 @@ def caller(model: Any) -> Callable[[pd.DataFrame], tuple[Any, Any]]:
 
     def call(rows: pd.DataFrame) -> tuple[Any, Any]:
         if hasattr(model, "params"):
-            shares = np.asarray(model.predict(sm.add_constant(rows, has_constant="add")))
+            given = rows if hasattr(model.model, "formula") else sm.add_constant(rows, has_constant="add")
+            shares = np.asarray(model.predict(given))
             return (shares >= 0.5).astype(int), shares
         classes = np.ravel(model.predict(rows))
         if hasattr(model, "predict_proba"):
