@@ -180,8 +180,7 @@ class Theory:
             text += f" (never missing: {', '.join(self.never_missing)})"
         if self.space.absent == "zero is missing":
             text += "; rows given as a sparse matrix, whose zeros the model takes for missing"
-        if self.space.widths:
-            text += f"; numbers given as {' and '.join(self.space.widths)}"
+        text = "; ".join([text, *self.space.typing])
         finite = [f.name for f in features if isinstance(f, Number) and f.exact and f.high == sys.float_info.max]
         return f"{text}; finite values of {listing(finite)}" if finite else text
 

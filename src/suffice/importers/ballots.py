@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from suffice.importers import calibration, tree_votes
-from suffice.importers.estimators import is_from
+from suffice.importers.estimators import is_from, names_of
 from suffice.importers.refusals import named
 from suffice.importers.wrappers import unwrap
 from suffice.models.limits import unsupported
@@ -25,6 +25,20 @@ class Ballot(NamedTuple):
     weight: float
     then: Sequence[Function] = ()  # applied to the result, before the weight
     columns: Sequence[int] | None = None  # those that it takes, if not all
+    before: Sequence[Any] = ()  # the transformers that its rows go through, besides its own
+
+
+class Subset:
+    """What bagging does before each member, as a transformer: it makes an array, and takes some of its columns."""
+
+    def __init__(self, bagging: Any, columns: Sequence[int]) -> None:
+        self.columns = columns
+        self.n_features_in_, self.feature_names_in_ = bagging.n_features_in_, names_of(bagging)
+
+    def transform(self, rows: Any) -> Any:
+        from sklearn.utils import check_array
+
+        return check_array(rows, ["csr", "csc"], dtype=None, ensure_all_finite=False)[:, self.columns]
 
 
 def is_ensemble(model: Any) -> bool:
@@ -32,27 +46,31 @@ def is_ensemble(model: Any) -> bool:
     return is_from(model, "sklearn.ensemble", *kinds) or calibration.supports(model)
 
 
-def ballots(model: Any) -> list[Ballot]:
-    """Those of a copy of our own, whose members are replaced by ones that give the same last bits on every call."""
+def ballots(model: Any, piped: bool = False) -> list[Ballot]:
+    """Those of a copy of our own, whose members are replaced by ones that give the same last bits on every call.
+
+    A member of bagging takes its columns by a `Subset` if it has transformers, or if the ensemble is `piped`.
+    """
     model.n_jobs, model.verbose = 1, 0
     if calibration.supports(model):
         return _calibrated(model)
     model.estimators_ = [unwrap(member).whole for member in model.estimators_]
-    return [inner for own in _members(model) for inner in _opened(own)]
+    return [inner for own in _members(model, piped) for inner in _opened(own)]
 
 
 def _opened(ballot: Ballot) -> list[Ballot]:
     """A member whose probability is a mean over members of its own gives way to those, unless they are single trees."""
-    member = ballot.estimator
+    _, transformers, member, _ = unwrap(ballot.estimator)
     mean = is_ensemble(member) and not hasattr(member, "final_estimator_") and not tree_votes.supports(member)
     if not mean or ballot.method != SHARE or ballot.columns is not None:
         return [ballot]
-    inner = ballots(member)
+    before = [*ballot.before, *transformers]
+    inner = ballots(member, bool(before))
     total = sum(own.weight for own in inner)
-    return [own._replace(weight=ballot.weight * own.weight / total) for own in inner]
+    return [own._replace(weight=ballot.weight * own.weight / total, before=[*before, *own.before]) for own in inner]
 
 
-def _members(model: Any) -> list[Ballot]:
+def _members(model: Any, piped: bool) -> list[Ballot]:
     members = model.estimators_
     if hasattr(model, "final_estimator_"):
         last = model.final_estimator_
@@ -66,7 +84,12 @@ def _members(model: Any) -> list[Ballot]:
     if method == SHARE:
         weights = np.divide(weights, sum(weights)).tolist()
     each = zip(members, weights, subsets, strict=True)
-    return [Ballot(own, method, weight, (), subset) for own, weight, subset in each]
+    return [
+        Ballot(own, method, weight, before=[Subset(model, subset)])
+        if subset is not None and (piped or is_ensemble(own) or unwrap(own).transformers)
+        else Ballot(own, method, weight, (), subset)
+        for own, weight, subset in each
+    ]
 
 
 def _calibrated(model: Any) -> list[Ballot]:

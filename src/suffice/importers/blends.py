@@ -11,16 +11,16 @@ import numpy as np
 
 from suffice.errors import counted
 from suffice.importers.ballots import VOTE, ballots
-from suffice.importers.estimators import Estimator, as_zeros, check_fitted, names_of
+from suffice.importers.blend_columns import shared_columns
+from suffice.importers.estimators import Estimator, check_fitted
 from suffice.importers.members import Load, Member
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.importers.refusals import named
 from suffice.models.limits import unsupported
-from suffice.models.model import Converters, Cut, Input, Model
+from suffice.models.model import Cut, Input, Model
 from suffice.models.networks import Blend, Contribution, Layer, Network
-from suffice.space import Column
 from suffice.space.features import Floats
-from suffice.tables.table import Columns, default_names
+from suffice.tables.table import Columns
 
 _RESOLUTION = 2e-4
 
@@ -34,11 +34,7 @@ def read(model: Any, options: Options, load: Load) -> Model:
         raise unsupported(f"A {named(model)} that is cut on its decision_function", "Cut its probability.")
     model = copy.deepcopy(model)
     members = [Member(model, ballot, options, load) for ballot in ballots(model)]
-    first = members[0].model if members[0].ballot.columns is None else None
-    names = names_of(model) or (first.names if first else None)
-    columns, converters = _columns(
-        model, members, names or default_names(len(first.columns) if first else model.n_features_in_)
-    )
+    names, columns, converters = shared_columns(model, members, options.data)
     blend, inputs, gains = _blend(members)
     library = Estimator(model, names, options.cut, converters, options.sparse)
     cut, scores = _cut(model, members, library, options, load)
@@ -57,26 +53,12 @@ def read(model: Any, options: Options, load: Load) -> Model:
         library=library.library(scores),
         resolution=_RESOLUTION * bool(gains),
         absent="refused" if len(absent) > 1 else absent.pop() if absent else "zero",
+        unread=list(
+            dict.fromkeys(own._replace(column=one.places[own.column]) for one in members for own in one.model.unread)
+        ),
         assumed=tuple(dict.fromkeys(said for member in members for said in member.model.assumed)),
         gains=gains,
     )
-
-
-def _place(member: Member, column: int) -> int:
-    return column if member.ballot.columns is None else int(member.ballot.columns[column])
-
-
-def _columns(model: Any, members: Sequence[Member], titles: Sequence[str]) -> tuple[list[Column], Converters]:
-    """The ensemble's columns, and the form in which it is given each: that of the member that asks most of it."""
-    columns, wishes = [Column(name, "any") for name in titles], []
-    for member in members:
-        for position, own in enumerate(member.model.columns):
-            at = _place(member, position)
-            columns[at] = _merged(columns[at], own, model)
-            if position in member.model.converters and own.kind != "any":
-                wishes.append(((own.coded, not own.unknown), at, member.model.converters[position]))
-    converters = {at: converter for _, at, converter in sorted(wishes, key=lambda wish: wish[0])}
-    return columns, converters | {at: as_zeros for at, own in enumerate(columns) if own.kind == "any"}
 
 
 def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
@@ -88,7 +70,7 @@ def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
     for unit, member in enumerate(units):
         sources, weights, bias, link = member.as_sum()
         for source, weight, gain in zip(sources, weights, member.model.gains or np.abs(weights), strict=True):
-            index = shared.setdefault(Input(_place(member, source.column), source.encode), len(shared))
+            index = shared.setdefault(Input(member.places[source.column], source.encode), len(shared))
             terms.append((unit, index, weight, gain))
         biases.append(bias)
         links.append(link)
@@ -99,7 +81,7 @@ def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
     for member in members:
         if member not in units:
             voter, link = member.as_voter(len(inputs))
-            inputs += [Input(_place(member, source.column), source.encode) for source in member.model.inputs]
+            inputs += [Input(member.places[source.column], source.encode) for source in member.model.inputs]
             voters.append(voter)
             links.append(link)
     network = Network(
@@ -107,34 +89,6 @@ def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
     )
     band = max((member.model.decision.band for member in units), default=0.0)
     return Blend(network, (), links, band, voters), inputs, gains.tolist()
-
-
-def _merged(known: Column, own: Column, model: Any) -> Column:
-    """What two members say of one column. The ensemble takes the values that both do."""
-    if "any" in (known.kind, own.kind):
-        return known if own.kind == "any" else replace(own, name=known.name)
-    if known.kind != own.kind or len({known.form, own.form} - {""}) > 1:
-        raise unsupported(
-            f"A {named(model)} whose members take {known.name!r} in different types", "Put the transformers before it."
-        )
-    lists = [set(column.categories) for column in (known, own) if not column.unknown]
-    return replace(
-        known,
-        categories=tuple(v for v in dict.fromkeys(known.categories + own.categories) if all(v in one for one in lists)),
-        unknown=known.unknown and own.unknown,
-        missing=known.missing and own.missing,
-        low=max(known.low, own.low),
-        high=min(known.high, own.high),
-        cuts=np.union1d(known.cuts, own.cuts),
-        exact=known.exact or own.exact,
-        double=known.double or own.double,
-        form=known.form or own.form,
-        flags=known.flags or own.flags,
-        coded=known.coded or own.coded,
-        gap=known.gap or own.gap,
-        rounds=max(known.rounds, own.rounds, key=["", "arrays", "always"].index),
-        listed=known.listed and own.listed,
-    )
 
 
 def _cut(

@@ -19,7 +19,19 @@ from suffice.importers.curves import known_curve
 from suffice.importers.estimators import quietly
 from suffice.importers.formula_engines import Engine, Expression, Term
 from suffice.importers.lanes import Block, Lane
-from suffice.importers.steps import Clip, Curve, Listed, Mapped, Numeric, Operation, Single, Stairs, Step, around
+from suffice.importers.steps import (
+    Clip,
+    Curve,
+    Listed,
+    Mapped,
+    Numeric,
+    Operation,
+    Single,
+    Stairs,
+    Step,
+    WholeOperation,
+    around,
+)
 from suffice.importers.tabulated import as_lookup, known_values, listed, objects
 from suffice.models.floats import last_at_most, single
 from suffice.models.limits import unsupported
@@ -89,15 +101,6 @@ class Design:
             if own.chain is not None and any(isinstance(step, Curve) and _has_pole(step) for step in own.chain.steps)
         ]
 
-    def check_types(self, types: dict[str, np.dtype[Any]]) -> None:
-        for own in self._plans:
-            dtype, steps = types.get(own.column, np.dtype(float)), own.chain.steps if own.chain else ()
-            first = next((step for step in steps if not isinstance(step, Clip)), None)
-            whole = isinstance(first, Operation) and isinstance(first.operand, int)
-            if whole and (dtype.kind == "u" or (dtype.kind == "i" and dtype.itemsize < 8)):
-                what = f"The term {own.term.label}, which can overflow in {dtype},"
-                raise unsupported(what, f"Give {own.column!r} as int64 or float64.")
-
     def trace(self, block: Block, demand: Callable[[Lane, Step], Lane]) -> Block:
         lanes, found = dict(zip(self.feature_names_in_, block.lanes, strict=True)), []
         for own in self._plans:
@@ -158,7 +161,8 @@ def _chained(lane: Lane, steps: Sequence[Step]) -> Lane:
         if isinstance(step, Operation):
             dtype = np.result_type(lane.dtype, step.operand)
             rounded = [Single()] * (dtype == np.float32)
-            lane = lane.then(replace(step, operand=float(dtype.type(step.operand))), *rounded, dtype=dtype)
+            kind = WholeOperation if isinstance(step.operand, int) else Operation
+            lane = lane.then(kind(step.apply, float(dtype.type(step.operand))), *rounded, dtype=dtype)
         else:
             lane = lane.then(replace(step, single=lane.dtype == np.float32) if isinstance(step, Curve) else step)
     return lane

@@ -9,16 +9,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.importers import calibration, sklearn_trees, tree_votes
+from suffice.errors import ModelError
+from suffice.importers import calibration, pipelines, sklearn_trees, tree_votes
 from suffice.importers.ballots import MARGIN, SHARE, VOTE, Ballot, Function, is_ensemble, line
+from suffice.importers.estimators import names_of
 from suffice.importers.options import Options, Threshold
 from suffice.importers.refusals import named
 from suffice.importers.wrappers import unwrap
 from suffice.models.limits import unsupported
 from suffice.models.model import Cut, Input, Model
-from suffice.models.networks import Network, Voter
+from suffice.models.networks import Blend, Network, Voter
 from suffice.models.trees import Trees
 from suffice.space.features import Floats
+from suffice.tables.table import Table
 
 Load: TypeAlias = Callable[[Any, Options], Model]
 
@@ -49,27 +52,39 @@ class Member:
     """It is read with a cut where its margin is 1, which tells its scale, or for a vote where its class changes."""
 
     def __init__(self, whole: Any, ballot: Ballot, options: Options, load: Load) -> None:
-        last = unwrap(ballot.estimator).classifier
+        parts = unwrap(ballot.estimator)
+        last = parts.classifier
         self.ballot, self.sign = ballot, math.copysign(1, ballot.weight)
         self._mean = sklearn_trees.supports(last) or tree_votes.supports(last)  # of its trees' probabilities
         what = f"A {named(whole)} over {named(last)}"
         advice = "Fit it with ensemble=False." if calibration.supports(whole) else "Each member may be read alone."
-        refused = unsupported(what, f"One over trees and linear models is. {advice}")
+        refused = unsupported(what, f"One over trees, boosters and linear models is. {advice}")
         if ballot.method == SHARE and (
             getattr(last, "loss", "") == "modified_huber" or (is_ensemble(last) and not self._mean)
         ):
             raise refused
-        data = options.data if ballot.columns is None else None
-        self.model = model = load(
-            ballot.estimator, replace(options, threshold=None, cut=_CUTS[ballot.method], data=data)
-        )
+        options = replace(options, threshold=None, cut=_CUTS[ballot.method], data=_taken(whole, ballot, options.data))
+        try:
+            if ballot.before:  # its library then lacks those steps, but only the ensemble's is ever called
+                model = pipelines.fold(
+                    parts._replace(transformers=[*ballot.before, *parts.transformers]), options, load
+                )
+            else:
+                model = load(ballot.estimator, options)
+        except ModelError as error:
+            said = f"This {type(whole).__name__} takes the {ballot.method} of its {named(last)}, which cannot be read."
+            raise ModelError(f"{said} {error}") from error
+        self.model = model
+        #: Where each of its columns is among the ensemble's.
+        self.places = list(range(len(model.columns)) if ballot.columns is None else map(int, ballot.columns))
         if model.vet is not None:  # it would need each row
             model.vet([None] * len(model.columns))
         if not isinstance(model.score, Trees | Network):
-            raise unsupported(
-                f"A {named(whole)} whose members hold curves or ensembles", "Put the transformers before it."
-            )
-        if model.unread or (isinstance(model.score, Network) and len(model.score.layers) > 1):
+            if isinstance(model.score, Blend):
+                raise refused
+            what = f"A {named(whole)} whose {type(last).__name__} takes a column through a curve"
+            raise unsupported(what, "Put the transformers before the ensemble.")
+        if isinstance(model.score, Network) and len(model.score.layers) > 1:
             raise refused
         if not isinstance(model.decision, Cut) and ballot.method != VOTE:
             raise refused
@@ -130,6 +145,18 @@ class Member:
         from scipy.special import expit
 
         return _Link(self.ballot, [first, *[expit] * (self.ballot.method == SHARE)])
+
+
+def _taken(whole: Any, ballot: Ballot, data: Table | None) -> Table | None:
+    """The data as a member is given it."""
+    if data is None or ballot.columns is None:
+        return data
+    keys = names_of(whole) or list(data.columns)
+    if max(ballot.columns) >= len(keys) or not data.columns.keys() >= set(keys):
+        return None
+    own = {str(at): keys[source] for at, source in enumerate(ballot.columns)}
+    forms = {name: data.forms.get(key, frozenset()) for name, key in own.items()}
+    return Table({name: data.columns[key] for name, key in own.items()}, False, forms=forms)
 
 
 def _above(cut: float, values: Floats) -> Floats:

@@ -12,7 +12,7 @@ from suffice.importers.estimators import as_numbers
 from suffice.importers.options import Threshold
 from suffice.models.floats import SINGLE_MAX
 from suffice.models.model import Argmax, Cut, Input, Library, Model
-from suffice.models.networks import Curved, Layer, Network
+from suffice.models.networks import Blend, Curved, Layer, Network
 from suffice.space import Column
 from suffice.tables.table import default_names
 
@@ -65,7 +65,12 @@ def in_single(model: Model) -> Model:
     if isinstance(model.score, Curved):
         plain = in_single(replace(model, score=model.score.network))
         assert isinstance(plain.score, Network)
-        return replace(plain, score=replace(model.score, network=plain.score))
+        score = replace(model.score, network=plain.score)
+        if isinstance(score, Blend) and not model.score.network.single:
+            score = replace(score, band=score.band * 2**29)
+            if any(voter.trees.single for voter in score.voters):  # its cut allows for float32 already
+                plain = replace(plain, decision=model.decision)
+        return replace(plain, score=score)
     assert isinstance(model.score, Network)
     decision = replace(model.decision, band=model.decision.band * (1 if model.score.single else 2**29))
     resolution = max(model.resolution, _SINGLE_RESOLUTION)

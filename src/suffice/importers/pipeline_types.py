@@ -20,7 +20,20 @@ from suffice.models.floats import single
 from suffice.models.limits import unsupported
 from suffice.models.model import Converters
 from suffice.space import Column
-from suffice.tables.table import DIGITS, FLAGS, NA, NAN, NONE, Columns, Table, default_names, forms_of
+from suffice.tables.table import (
+    DIGITS,
+    FLAGS,
+    NA,
+    NAN,
+    NONE,
+    NUMBERS,
+    SINGLE,
+    TYPES,
+    Columns,
+    Table,
+    default_names,
+    forms_of,
+)
 from suffice.tables.values import is_missing
 
 _DATA_ROWS = 2000
@@ -125,15 +138,20 @@ def has_gap(lanes: Sequence[Lane]) -> bool:
     return any(isinstance(marker, float) for step in steps for marker in step.markers)
 
 
-def flags_of(lanes: Sequence[Lane]) -> str:
-    """Whether a column must hold flags or numbers, where an encoder takes the other for unknown categories."""
-    steps = [step for step in leading_steps(lanes) if isinstance(step, Mapped)]
-    known = [value for step in steps for value in step.categories if value in (0, 1)]
-    return "" if not known else FLAGS if isinstance(known[0], bool) else DIGITS
+def flags_of(column: Column, lanes: Sequence[Lane]) -> str:
+    """Whether a column must hold flags or numbers, where an encoder takes anything else for unknown categories."""
+    steps = [step for step in leading_steps(lanes) if isinstance(step, Listed)]
+    known = [value for step in steps if isinstance(step, Mapped) for value in step.categories if value in (0, 1)]
+    if known:
+        return FLAGS if isinstance(known[0], bool) else DIGITS
+    return NUMBERS if steps and column.kind == "number" else ""
 
 
 def passed_on(derived: Sequence[tuple[str, int]], lanes: Sequence[Lane], keys: Sequence[str], data: Table) -> Table:
-    """The data as the classifier is given it: the columns that may be categories, and the rest left blank."""
+    """The data as the classifier is given it: the columns that may be categories, and the rest left blank.
+
+    Numbers have the width in which they arrive.
+    """
     blank, titles = np.full(len(data), math.nan), [name for name, _ in derived]
     unnamed = titles == default_names(len(titles))
     columns, categories, forms = {}, {}, {}
@@ -141,11 +159,15 @@ def passed_on(derived: Sequence[tuple[str, int]], lanes: Sequence[Lane], keys: S
         key, moved = keys[lane.column], any(step.moves for step in lane.steps)
         name = key if unnamed and key and key not in columns and not moved else name
         columns[name] = blank if moved else data.columns.get(key, blank)
-        forms[name] = data.forms.get(key, frozenset())
+        forms[name] = data.forms.get(key, frozenset()).difference(TYPES)
         if lane.dtype.kind in "iu" or (not moved and any(isinstance(step, Fill) for step in lane.steps)):
             columns[name] = lane(data.columns.get(key, blank).astype(object))
         elif not moved and key in data.categories:
             categories[name] = data.categories[key]
+        if lane.dtype == np.float32:
+            columns[name], forms[name] = single(to_floats(columns[name])), forms[name] | {SINGLE}
+        elif columns[name].dtype.kind in "iuf":
+            columns[name] = columns[name].astype(np.float64 if columns[name].dtype.kind == "f" else np.int64)
     return Table(columns, True, categories, forms=forms)
 
 

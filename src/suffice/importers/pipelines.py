@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
@@ -43,6 +43,7 @@ from suffice.importers.steps import (
     Step,
 )
 from suffice.importers.tabulated import as_binning
+from suffice.importers.widths import WIDTHS, types_in, with_types
 from suffice.importers.wrappers import Parts, unwrap
 from suffice.models.floats import single
 from suffice.models.limits import unsupported
@@ -116,7 +117,7 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
     curves = [step for lane in lanes for step in lane.steps if isinstance(step, Curve)]
     assumed = [f"the function {curve.name} is increasing, as declared" for curve in curves if curve.declared]
     columns = [
-        replace(column, form=forms[at], flags=flags_of(demands[at]), gap=not forms[at] and has_gap(demands[at]))
+        replace(column, form=forms[at], flags=flags_of(column, demands[at]), gap=not forms[at] and has_gap(demands[at]))
         for at, column in enumerate(columns)
     ]
     converters = converters_for(columns, demands, given, blanks)
@@ -124,16 +125,28 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
     for index, (lane, own) in enumerate(zip(lanes, inner.columns, strict=True)):
         if own.exact and columns[lane.column].kind == "number" and not any(step.discrete for step in lane.steps):
             columns[lane.column] = replace(columns[lane.column], exact=True)
-        dtype, rounding = given[lane.column].dtype, any(isinstance(step, _ROUNDING) for step in lane.steps)
+        if not any(step.moves for step in lane.steps):  # a pipeline inside the last step sees the column's own forms
+            columns[lane.column] = _with_forms(columns[lane.column], own)
+        dtype = given[lane.column].dtype
+        rounding = own.form in WIDTHS or any(isinstance(step, _ROUNDING) for step in lane.steps)
         if rounding or ((dtype == np.float32 or foreign[lane.column]) and _finer_than_single(own.cuts)):
             width = NULLABLE if foreign[lane.column] else SINGLE if dtype == np.float32 else DOUBLE
-            form = forms[lane.column] or width
+            form = columns[lane.column].form or width
             columns[lane.column] = replace(columns[lane.column], double=form == DOUBLE, form=form)
         if len(lane.steps) == 1 and index in inner.converters:  # a category that passes straight through
             converters[lane.column] = inner.converters[index]
     if any(own.rounds for own in inner.columns) and gives_integers(parts, names, columns, converters):
         for at in {lane.column for lane in lanes if not any(step.moves for step in lane.steps)}:
             columns[at] = replace(columns[at], rounds="always" if columns[at].kind == "number" else "")
+    elif block.names is not None:  # of which a member of the last step may make an array
+        for lane, own in zip(lanes, inner.columns, strict=True):
+            rounded = own.rounds in ("always", "alone") and not any(step.moves for step in lane.steps)
+            if rounded and columns[lane.column].kind == "number":
+                columns[lane.column] = replace(columns[lane.column], rounds="alone")
+    if any(own.form in WIDTHS for own in inner.columns):
+        tracer.join(block)
+    ends = list(zip(lanes, inner.columns, strict=True))
+    columns = with_types(columns, types_in(data, keys), given, ends, tracer.groups)
     library = Estimator(parts.whole, names, options.cut, converters, options.sparse, parts.cut)
     model = replace(
         inner,
@@ -151,6 +164,28 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
         library=library.library_through(parts.transformers, inner.library),
     )
     return in_single(model) if any(Single in map(type, lane.steps) for lane in lanes) else model
+
+
+def _with_forms(column: Column, inner: Column) -> Column:
+    form = column.form or (inner.form if inner.form not in WIDTHS else "")
+    return replace(column, form=form, flags=column.flags or inner.flags, gap=column.gap or (inner.gap and not form))
+
+
+def given_singles(model: Model, kinds: Mapping[int, str]) -> Model:
+    """A model that rounds some columns to float32 first, as a pipeline does whose data has them in these types."""
+    columns, lanes = list(model.columns), {}
+    for at, kind in kinds.items():
+        own, form = columns[at], NULLABLE if kind == NULLABLE else SINGLE
+        if own.kind == "number" and ((finer := _finer_than_single(own.cuts)) or own.exact):
+            lanes[at] = Lane(at, np.dtype(np.float32), (Single(), _entry(own)))
+            columns[at] = replace(own, cuts=lanes[at].cuts())
+            if finer:
+                columns[at] = replace(columns[at], form=form, types=tuple(dict.fromkeys([kind, form])))
+    inputs = [
+        Input(own.column, _Through(lanes[own.column], own.encode)) if own.column in lanes else own
+        for own in model.inputs
+    ]
+    return in_single(replace(model, columns=columns, inputs=inputs)) if lanes else model
 
 
 @dataclass(frozen=True)

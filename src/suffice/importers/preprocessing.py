@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from suffice.importers import curves, projections, tabulated
+from suffice.importers.ballots import Subset
 from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
 from suffice.importers.formulas import Design
 from suffice.importers.lanes import Block, Lane
 from suffice.importers.refusals import named, refusal
 from suffice.importers.steps import (
+    Averaged,
     Bins,
     Clip,
     Curve,
@@ -44,6 +46,7 @@ class Tracer:
         #: Lanes whose last step may refuse a value. It does so even if a later selector drops the column.
         self.demands: list[Lane] = []
         self.imputed: dict[int, str] = {}  # the raw columns that are read only where present, and the imputer to blame
+        self.groups: list[set[int]] = []  # raw columns that are made one array, whose type follows those of them all
         self._in_place = False  # whether some step has been told to make no copy
 
     def trace(self, transformer: Any, block: Block) -> Block:
@@ -62,6 +65,14 @@ class Tracer:
             return block
         self._in_place |= getattr(transformer, "copy", True) is False
         function = is_stock(transformer, preprocessing.FunctionTransformer)
+        if block.names is None or not (
+            (function and not transformer.validate and not _makes_array(transformer))
+            or isinstance(transformer, Design | compose.ColumnTransformer | pipeline.FeatureUnion)
+        ):
+            self.join(block)
+        if isinstance(transformer, Subset):
+            lanes = _as_array(block).lanes
+            return Block([lanes[position] for position in transformer.columns], block.sparse)
         if block.mix is not None and not is_stock(transformer, pipeline.FeatureUnion):
             return block if function and transformer.func is None else projections.then(block, transformer)
         if projections.is_projection(transformer):
@@ -105,6 +116,9 @@ class Tracer:
                     return found._replace(names=list(map(str, transformer.get_feature_names_out())))
                 return _as_array(found) if found.lanes else found
         raise refusal(transformer, "transformer")
+
+    def join(self, block: Block) -> None:
+        self.groups.append({lane.column for lane in block.lanes if Lookup not in map(type, lane.steps)})
 
     def demand(self, lane: Lane, step: Step) -> Lane:
         self.demands.append(lane.then(step))
@@ -184,6 +198,7 @@ class Tracer:
         fills = iter(np.asarray(imputer.transform(blank), dtype=object)[0].tolist())
         text = dtype.kind == "O"
         flagged = set(imputer.indicator_.features_) if imputer.add_indicator else set()
+        kind = Averaged if imputer.strategy in ("mean", "median") else Fill
         kept, flags = [], []
         for position, (lane, statistic) in enumerate(zip(block.lanes, imputer.statistics_, strict=True)):
             stays = imputer.keep_empty_features or statistic == statistic
@@ -191,7 +206,7 @@ class Tracer:
             # Among text, an imputer of NaN leaves None alone, and the reverse.
             blind = text and (lane.blank is not None if marker is None else lane.blank is None and _is_nan(marker))
             missing = (is_missing(marker) and marker is not None) or (text and lane.blank is None)
-            filled = self.demand(lane, Fill(marker, fill, missing, infinite=text, blind=blind))
+            filled = self.demand(lane, kind(marker, fill, missing, infinite=text, blind=blind))
             if stays:
                 kept.append(filled.then(dtype=dtype))
             if position in flagged:
@@ -223,7 +238,7 @@ class Tracer:
         if transformer.func is None:
             return block
         _refuse_sparse(transformer, block)
-        if (transformer.func is np.asarray or transformer.func is np.array) and not transformer.kw_args:
+        if _makes_array(transformer):
             return _as_array(block)
         block = _as_array(block) if transformer.validate else block
         if block.names is None and any(lane.dtype != block.dtype for lane in block.lanes):  # an array, or a frame?
@@ -310,6 +325,10 @@ class Tracer:
     def _selector(self, selector: Any, block: Block) -> Block:
         lanes = self._numeric(selector, block).lanes
         return block._replace(lanes=[lanes[position] for position in selector.get_support(indices=True)])
+
+
+def _makes_array(transformer: Any) -> bool:
+    return (transformer.func is np.asarray or transformer.func is np.array) and not transformer.kw_args
 
 
 def _refuse_sparse(transformer: Any, block: Block) -> None:

@@ -93,9 +93,7 @@ def _affine(step: Any, first: Any) -> tuple[Any, Any, Any, bool]:
 def multiplied(inner: Model, mix: Mix) -> Model:
     """The model of a block's lanes, from that of its mixed columns."""
     if not isinstance(inner.score, Network) or inner.transformed:
-        advice = (
-            "It can be read before a linear model or an MLP, and in each member's own pipeline in a blend of those."
-        )
+        advice = "It can be read before a linear model or an MLP. In an ensemble it goes in that member's own pipeline."
         raise unsupported(f"The transformer {named(mix.first)} before this model ({inner.title})", advice)
     (weights, biases), *rest = inner.score.layers
     gains = np.ones(len(inner.score.layers[-1].biases))

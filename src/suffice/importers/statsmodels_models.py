@@ -71,7 +71,6 @@ def _from_formula(results: Any, title: str, options: Options) -> Model:
         raise ModelError("A model fitted from a formula takes a frame, and not a sparse matrix.")
     engine, columns = engine_of(results), {} if options.data is None else options.data.columns
     design = Design(engine, list(dict.fromkeys([*columns_of(results), *columns])))
-    design.check_types({name: values.dtype for name, values in columns.items()})
     if not design.places:
         raise ModelError("This formula has only an intercept, so there is nothing to explain.")
     weights, classes = np.array(results.params, dtype=float), _classes(results.model)

@@ -157,6 +157,10 @@ class Fill(Step):
         return np.concatenate([around([self.marker]), ends])
 
 
+class Averaged(Fill):
+    """One that makes floats of integers, as it fills with a mean or a median."""
+
+
 @dataclass(frozen=True, eq=False)
 class Single(Step):
     """Rounds to float32."""
@@ -178,6 +182,10 @@ class Operation(Step):
 
     def __call__(self, values: Values) -> Values:
         return np.asarray(self.apply(values, self.operand))
+
+
+class WholeOperation(Operation):
+    """One with an integer, which leaves integers in their type, where they may overflow."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,9 +55,11 @@ class Column:
     coded: bool = False  # whether its library reads numbers in a bare array as category codes
     double: bool = False  # whether it is read as float64, and the model would round otherwise if given less
     form: str = ""  # where the library tells them apart, which form of `tables` it is read in
-    flags: str = ""  # where the library tells True from 1, which of those forms its categories have
+    types: Sequence[str] = ()  # where its type decides how the library computes, those in which it is as read
+    flags: str = ""  # where the library tells True or "1" from 1, which of those forms its categories have
     gap: bool = False  # whether its categories are numbers and NaN, to which None among objects is unknown
-    rounds: Literal["", "arrays", "always"] = ""  # when its library takes a row of integers through float32
+    #: When its library takes a row of integers through float32. "alone" is whatever the other columns hold.
+    rounds: Literal["", "arrays", "always", "alone"] = ""
     listed: bool = True  # whether its categories are the model's own list, and not just those that the data shows
 
 

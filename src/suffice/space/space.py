@@ -2,13 +2,14 @@
 
 import copy
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffice.errors import RowError, SufficeError, counted, suggestion
+from suffice.errors import RowError, SufficeError, counted, listing, suggestion
 from suffice.space.conditions import Condition
 from suffice.space.features import MISSING, Box, Choice, Column, Feature, Floats, Interval, Number, Point
 from suffice.tables.table import (
@@ -16,6 +17,7 @@ from suffice.tables.table import (
     DOUBLE,
     FLAGS,
     GAP,
+    HALF,
     NA,
     NAN,
     NONE,
@@ -24,16 +26,21 @@ from suffice.tables.table import (
     OBJECTS,
     SINGLE,
     TEXT,
+    TYPES,
+    WIDE,
     Table,
+    array_forms,
     form_of,
     forms_of,
     is_sparse,
     read_frame,
+    type_among,
     unique_names,
     with_gaps,
 )
 from suffice.tables.values import plain
 
+_UNHALVED = tuple(name for name in TYPES if HALF not in name)
 _WHOLE = 2**24  # float32 holds every whole number up to this
 _RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN, NA), (NUMBERS, TEXT), (FLAGS, DIGITS)
 
@@ -62,7 +69,8 @@ class Space:
         self.absent: Absent = "zero"
         self._doubles: list[int] = []  # the features that must not be given in less than float64
         self._forms: list[tuple[int, str]] = []  # the forms that each feature must be given in
-        self._rounded: list[int] = []  # the numbers that the library takes through float32 if all are integers
+        self._types: dict[int, tuple[str, ...]] = {}  # the only types that some features may be given in
+        self._rounded: list[list[int]] = []  # groups that the library takes through float32 if all are integers
         self._always = False  # or else only in an array
         self._coded = [
             f.name
@@ -88,10 +96,13 @@ class Space:
         # In a Series, these take the type of their neighbours.
         loose = nullable | {at for at, dtype in enumerate(dtypes) if dtype.itemsize <= 2}
         self._doubles = [position for position, column in enumerate(columns) if column.double and position not in loose]
-        self._rounded = [position for position, column in enumerate(columns) if column.rounds]
-        self._always = any(column.rounds == "always" for column in columns)
-        whole = self._always and (not dtypes or all(dtypes[position].kind in "biu" for position in self._rounded))
+        rounded, kinds = [at for at, column in enumerate(columns) if column.rounds], {own.rounds for own in columns}
+        self._rounded = [[at] for at in rounded] if "alone" in kinds else [rounded] * bool(rounded)
+        self._always = bool(kinds & {"always", "alone"})
+        whole = self._whole(lambda at: not dtypes or dtypes[at].kind in "biu") if self._always else []
         for position, (column, feature) in enumerate(zip(columns, self.features, strict=False)):
+            if column.types or (column.double and position in loose):
+                self._types[position] = tuple(column.types) or _UNHALVED
             if column.form:
                 self._forms.append((position, NULLABLE if position in nullable else column.form))
             if column.flags:
@@ -106,7 +117,7 @@ class Space:
             cuts = np.unique(column.cuts[np.isfinite(column.cuts)])
             if position in nullable or (dtypes and dtypes[position] == np.float32):
                 feature.frail, feature.single = cuts.tolist(), True
-            elif whole and column.rounds:
+            elif position in whole:
                 feature.frail = cuts[np.abs(cuts) >= _WHOLE].tolist()
 
     def positions(self, names: Iterable[Any] | str) -> list[int]:
@@ -162,7 +173,9 @@ class Space:
             values = [values[position] for position in sources]
         for position in self._doubles:
             self._refuse_narrow(position, getattr(values[position], "dtype", getattr(row, "dtype", None)))
-        if self._forms and not isinstance(row, Mapping | list | tuple):  # which have no types of their own
+        if self._types and not (isinstance(row, np.ndarray) or hasattr(row, "columns")):
+            self._refuse_shorter(row, values)
+        if (self._forms or self._types) and not isinstance(row, Mapping | list | tuple):  # which have no forms
             self._refuse_forms(row, values, sources)
         point = tuple([f.encode(value) for f, value in zip(self.features, values, strict=True)])
         if self._rounded and (self._always or isinstance(row, np.ndarray | list)):
@@ -198,8 +211,9 @@ class Space:
                 raise self._wrong_form(position, form, others[0])
             if others:
                 accepted &= [form_of(cell) not in others for cell in columns[sources[position]].tolist()]
-        if (self._always or table.array) and all(columns[sources[at]].dtype.kind in "biu" for at in self._rounded):
-            for position in self._rounded:
+        self._refuse_types([table.forms.get(names[source], ()) for source in sources])
+        if self._always or table.array:
+            for position in self._whole(lambda at: columns[sources[at]].dtype.kind in "biu"):
                 accepted &= ~self._crosses(position, points[:, position])
         return points, accepted
 
@@ -209,11 +223,20 @@ class Space:
             given = table.forms.get(self.names[position], frozenset())
             if others := _other_forms(form, given):
                 raise self._wrong_form(position, form, others[0])
+        self._refuse_types([table.forms.get(name, ()) for name in self.names])
 
     @property
-    def widths(self) -> list[str]:
-        """The types of float in which the model is read, where another would round differently."""
-        return [form for form in _RIVALS[0] if any(form == own for _, own in self._forms)]
+    def typing(self) -> list[str]:
+        """The types in which the model is read, where it would compute differently in another."""
+        listed = {at: types for at, types in self._types.items() if types is not _UNHALVED}
+        if len(set(listed.values())) == 1 and len({own for _, own in self._forms if own in _RIVALS[0]}) == 1:
+            listed = {at: types for at, types in listed.items() if types not in ((SINGLE,), (NULLABLE,))}
+        widths = [form for form in _RIVALS[0] if any(form == own for at, own in self._forms if at not in listed)]
+        groups: dict[str, list[str]] = {}
+        for position, types in listed.items():
+            groups.setdefault(_either(types), []).append(self.names[position])
+        said = [f"{listing(names)} given only as {types}" for types, names in groups.items()]
+        return [f"numbers given as {' and '.join(widths)}"] * bool(widths) + said
 
     def write(self, point: Point, row: Row) -> dict[str, Any]:
         """A point in the user's values. An unlisted value that it shares with `row` is that row's own."""
@@ -304,7 +327,7 @@ class Space:
 
     def _refuse_forms(self, row: Any, values: Sequence[Any], sources: Sequence[int]) -> None:
         if isinstance(row, np.ndarray):
-            forms = [forms_of(cell) for cell in row.reshape(-1, 1)[list(sources)]]
+            forms = [array_forms(cell) for cell in row.reshape(-1, 1)[list(sources)]]
         elif hasattr(row, "columns"):
             table = read_frame(row)
             own = [table.forms.get(name, frozenset()) for name in table.columns]
@@ -314,6 +337,32 @@ class Space:
         for position, form in self._forms:
             if others := _other_forms(form, forms[position]):
                 raise self._wrong_form(position, form, others[0])
+        self._refuse_types(forms)
+
+    def _refuse_types(self, forms: Sequence[Collection[str]]) -> None:
+        for position, types in self._types.items():
+            if (given := type_among(forms[position])) and given not in types:
+                raise self._wrong_type(position, given)
+
+    def _refuse_shorter(self, row: Any, values: Sequence[Any]) -> None:
+        """A Series widens each value to suit the others, so it only shows a type that is too short."""
+        for position, types in self._types.items():
+            dtype: Any = getattr(values[position], "dtype", getattr(row, "dtype", None))
+            dtype = getattr(dtype, "numpy_dtype", dtype)
+            if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not _widens(types, dtype):
+                raise self._wrong_type(position, dtype.name)
+
+    def _wrong_type(self, position: int, given: str) -> RowError:
+        types = self._types[position]
+        return RowError(
+            f"Column {self.names[position]!r} holds {given}, in which this model may compute differently than in "
+            f"{DOUBLE if types is _UNHALVED else _either(types)}. Pass data= in the same types as the rows, "
+            "or convert the rows."
+        )
+
+    def _whole(self, is_whole: Callable[[int], bool]) -> list[int]:
+        """The numbers that the library takes through float32, given which are integers."""
+        return [position for group in self._rounded if all(map(is_whole, group)) for position in group]
 
     def _wrong_form(self, position: int, form: str, given: str) -> RowError:
         name = self.names[position]
@@ -337,12 +386,9 @@ class Space:
     def _refuse_rounded(self, row: Any, values: Sequence[Any], point: Point) -> None:
         # A Series makes floats of whole numbers if any other column has fractions.
         series = not isinstance(row, np.ndarray) and hasattr(row, "dtype")
-        if not all(
-            isinstance(plain(values[at]), int) or (series and self.features[at].style != "decimal")
-            for at in self._rounded
+        for position in self._whole(
+            lambda at: isinstance(plain(values[at]), int) or (series and self.features[at].style != "decimal")
         ):
-            return
-        for position in self._rounded:
             if _WHOLE < abs(value := point[position]) < 2**64 and self._crosses(position, np.array([value]))[0]:
                 raise RowError(
                     f"Column {self.names[position]!r} holds {value:.0f}. LightGBM takes an array of integers through "
@@ -358,11 +404,26 @@ class Space:
             )
 
     def _refuse_codes(self, rows: Any) -> None:
-        if self._coded and isinstance(rows, np.ndarray) and rows.dtype != object:
+        if not (self._coded and isinstance(rows, np.ndarray)):
+            return
+        words = any(isinstance(f, Choice) and f.values and not f.numeric for f in self.features[: self.inputs])
+        if rows.dtype != object or not words:  # it takes no array that holds text
             raise RowError(
                 f"In an array, the model's library would read column {self._coded[0]!r} as category codes and not "
                 "as its categories. Pass a frame, Series or dict."
             )
+
+
+@cache
+def _widens(types: tuple[str, ...], dtype: np.dtype[Any]) -> bool:
+    """Whether a value of one of these types may have become one of `dtype`, beside others."""
+    return any(np.can_cast(own.split()[-1].lower(), dtype) for own in types if own != OBJECTS)
+
+
+def _either(types: Sequence[str]) -> str:
+    if set(WIDE) <= set(types):
+        types = [*(name for name in types if name not in WIDE), DOUBLE, "integers of 32 bits or more"]
+    return " or ".join(name for name in types if name != OBJECTS)
 
 
 def _other_forms(form: str, forms: frozenset[str]) -> list[str]:

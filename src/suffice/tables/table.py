@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -20,6 +20,11 @@ NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
 NA = "pd.NA"
 OBJECTS, GAP = "objects", "NaN among numbers"  # in a column of numbers a null is NaN, but among objects it stays None
 FLAGS, DIGITS = "True and False", "0 and 1"  # among categories that pandas looks up, where True is not 1
+# The type of a column of numbers is a form too. Short ones take the type of their neighbours, or of a function.
+WIDE = DOUBLE, "int64", "int32", "uint64", "uint32", OBJECTS
+HALF = "float16"
+SHORT = HALF, "int16", "uint16", "int8", "uint8", "bool"
+TYPES = SINGLE, NULLABLE, *SHORT, *(f"nullable {name}" for name in SHORT), *reversed(WIDE)
 Columns: TypeAlias = Sequence[NDArray[Any]]  # raw values, one array for each of a model's columns
 MAX_DENSE = 200_000_000
 
@@ -86,9 +91,23 @@ def is_sparse(frame: Any) -> bool:
 def forms_of(column: NDArray[Any]) -> frozenset[str]:
     if column.dtype == object:
         return frozenset(filter(None, map(form_of, each_once(column))))
-    # Short whole numbers take the type of their neighbours.
-    width = [SINGLE] if column.dtype == np.float32 else [DOUBLE] * (column.dtype.itemsize > 2)
-    return frozenset([*width, FLAGS if column.dtype == bool else DIGITS])
+    return _typed(column.dtype.name) | {FLAGS if column.dtype == bool else DIGITS}
+
+
+def array_forms(column: NDArray[Any]) -> frozenset[str]:
+    """The forms of a column that the user holds in this very type."""
+    return forms_of(column) | frozenset([OBJECTS] * (column.dtype == object))
+
+
+def _typed(name: str, nullable: bool = False) -> frozenset[str]:
+    if name in SHORT:
+        return frozenset([f"nullable {name}" if nullable else name])
+    return frozenset([name, DOUBLE] if name in WIDE else [name] * (name == SINGLE))
+
+
+def type_among(forms: Collection[str]) -> str:
+    """A column's type, if it is one that holds numbers."""
+    return next((name for name in TYPES if name in forms), "")
 
 
 def form_of(value: object) -> str | None:
@@ -132,7 +151,7 @@ def read_frame(frame: Any) -> Table:
             table = _read_pandas(pd.DataFrame(frame).infer_objects())
             # pandas has chosen the types, and only an array has any of its own.
             own = zip(table.columns, frame.T, strict=True) if isinstance(frame, np.ndarray) else ()
-            table = replace(table, forms={name: forms_of(column) for name, column in own}, source=None)
+            table = replace(table, forms={name: array_forms(column) for name, column in own}, source=None)
             return replace(table, array=not table.named and not isinstance(frame, Mapping))
         except (TypeError, ValueError) as error:
             raise RowError(f"Expected a table: {first_line(error)}") from error
@@ -145,7 +164,9 @@ def read_frame(frame: Any) -> Table:
     for series in wrapped.iter_columns():
         simple = (series.dtype.is_numeric() or series.dtype == nw.Boolean) and not series.null_count()
         columns[series.name] = series.to_numpy() if simple else np.fromiter(series.to_list(), dtype=object)
-        forms[series.name] = forms_of(columns[series.name])
+        forms[series.name] = forms_of(columns[series.name]).difference(TYPES)
+        kind = "bool" if series.dtype == nw.Boolean else str(series.dtype).lower()
+        forms[series.name] |= _typed(kind, nullable=kind != "bool" or not simple)
         if series.dtype == nw.Float32:  # most transformers work on it in float64, unlike NumPy's
             columns[series.name], forms[series.name] = series.to_numpy().astype(np.float64), frozenset([NULLABLE])
     return Table(columns, True, forms=forms, source=_source(frame, forms))
@@ -160,6 +181,8 @@ def _read_pandas(frame: Any) -> Table:
         simple = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf"
         columns[name] = series.to_numpy() if simple else series.astype(object).to_numpy()
         forms[name] = forms_of(columns[name]) | frozenset([OBJECTS] * (series.dtype == object))
+        if not simple and hasattr(series.dtype, "numpy_dtype"):
+            forms[name] |= _typed(series.dtype.numpy_dtype.name, nullable=True) - {OBJECTS}
         if not simple and str(series.dtype) in ("Float32", "float[pyarrow]"):
             columns[name], forms[name] = series.to_numpy(np.float64, na_value=np.nan), frozenset([NULLABLE])
         if isinstance(series.dtype, pd.CategoricalDtype):
