@@ -194,3 +194,15 @@ def test_what_a_member_cannot_read_is_named():
 def test_float32_rows_do_not_widen_the_tolerance_of_trees_that_sum_in_it():
     model, data = scaled(vote(xgb(), LogisticRegression())).fit(FRAME, TARGET), FRAME.astype("float32")
     assert suffice.Explainer(model, data=data).problem.model.decision.band < 1e-4
+
+
+def test_a_null_of_polars_is_refused_where_a_step_makes_nan_of_it():
+    data = pd.DataFrame({"k": pd.Series([None, "p", "q"] * 20, dtype=object)})
+    first = columns(("passthrough", ["k"]), verbose_feature_names_out=False).set_output(transform="pandas")
+    model = pipe(first, one_hot(xgb())).fit(data, data.k.isna())
+    rows = pytest.importorskip("polars").DataFrame({"k": [None, "p"]})
+    explainer = suffice.Explainer(model, data=data)
+    assert agreed(explainer, model, data).all() and agreed(explainer, model, rows[1:]).all()
+    for call in (explainer.why, explainer.why(data[:1]).covers):
+        with pytest.raises(suffice.RowError, match="null of Polars"):
+            call(rows[:1])

@@ -51,7 +51,7 @@ from suffice.models.model import Input, Model, Score, Unread
 from suffice.models.networks import Curved, Network
 from suffice.space import Choice, Column, Interval
 from suffice.space.features import MISSING, Floats
-from suffice.tables.table import DOUBLE, NULLABLE, SINGLE, Table, default_names
+from suffice.tables.table import DOUBLE, KEPT, NONE, NULLABLE, SINGLE, Table, default_names
 from suffice.tables.values import is_missing
 
 _ROUNDING = Operation, SparseProduct, Bins, Stairs, Clip, Curve  # they give something else when they work in float32
@@ -143,6 +143,9 @@ def fold(parts: Parts, options: Options, load: Callable[[Any, Options], Model]) 
             rounded = own.rounds in ("always", "alone") and not any(step.moves for step in lane.steps)
             if rounded and columns[lane.column].kind == "number":
                 columns[lane.column] = replace(columns[lane.column], rounds="alone")
+    for at in tracer.framed:
+        if columns[at].form == NONE and not columns[at].flags:
+            columns[at] = replace(columns[at], flags=KEPT)
     if any(own.form in WIDTHS for own in inner.columns):
         tracer.join(block)
     ends = list(zip(lanes, inner.columns, strict=True))

@@ -47,6 +47,7 @@ class Tracer:
         self.demands: list[Lane] = []
         self.imputed: dict[int, str] = {}  # the raw columns that are read only where present, and the imputer to blame
         self.groups: list[set[int]] = []  # raw columns that are made one array, whose type follows those of them all
+        self.framed: set[int] = set()  # the raw columns that pass untouched into a frame of pandas
         self._in_place = False  # whether some step has been told to make no copy
 
     def trace(self, transformer: Any, block: Block) -> Block:
@@ -112,7 +113,9 @@ class Tracer:
                 check_fitted(transformer)
                 with quietly():
                     found = reader(transformer, block)
-                if _gives_frames(transformer):
+                if (output := _output(transformer)) == "pandas":
+                    self.framed |= {lane.column for lane in found.lanes if not lane.steps}
+                if output != "default":
                     return found._replace(names=list(map(str, transformer.get_feature_names_out())))
                 return _as_array(found) if found.lanes else found
         raise refusal(transformer, "transformer")
@@ -343,11 +346,11 @@ def _is_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value)
 
 
-def _gives_frames(transformer: Any) -> bool:
+def _output(transformer: Any) -> str:
     import sklearn
 
     default = sklearn.get_config()["transform_output"]
-    return bool(getattr(transformer, "_sklearn_output_config", {}).get("transform", default) != "default")
+    return str(getattr(transformer, "_sklearn_output_config", {}).get("transform", default))
 
 
 def _as_array(block: Block) -> Block:

@@ -56,7 +56,7 @@ class Column:
     double: bool = False  # whether it is read as float64, and the model would round otherwise if given less
     form: str = ""  # where the library tells them apart, which form of `tables` it is read in
     types: Sequence[str] = ()  # where its type decides how the library computes, those in which it is as read
-    flags: str = ""  # where the library tells True or "1" from 1, which of those forms its categories have
+    flags: str = ""  # where the library tells True or "1" from 1, or a null from None, the form of its categories
     gap: bool = False  # whether its categories are numbers and NaN, to which None among objects is unknown
     #: When its library takes a row of integers through float32. "alone" is whatever the other columns hold.
     rounds: Literal["", "arrays", "always", "alone"] = ""

@@ -18,9 +18,11 @@ from suffice.tables.table import (
     FLAGS,
     GAP,
     HALF,
+    KEPT,
     NA,
     NAN,
     NONE,
+    NULL,
     NULLABLE,
     NUMBERS,
     OBJECTS,
@@ -42,7 +44,7 @@ from suffice.tables.values import plain
 
 _UNHALVED = tuple(name for name in TYPES if HALF not in name)
 _WHOLE = 2**24  # float32 holds every whole number up to this
-_RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN, NA), (NUMBERS, TEXT), (FLAGS, DIGITS)
+_RIVALS = (DOUBLE, SINGLE, NULLABLE), (NONE, NAN, NA), (NUMBERS, TEXT), (FLAGS, DIGITS), (KEPT, NULL)
 
 
 #: What a model makes of an entry that a sparse matrix leaves out. Under "zero is missing" it is read as it treats
@@ -207,7 +209,7 @@ class Space:
         names = list(table.columns)
         for position, form in self._forms:
             others = _other_forms(form, table.forms.get(names[sources[position]], frozenset()))
-            if others and (strict or form in _RIVALS[0]):
+            if others and (strict or form in (*_RIVALS[0], KEPT)):
                 raise self._wrong_form(position, form, others[0])
             if others:
                 accepted &= [form_of(cell) not in others for cell in columns[sources[position]].tolist()]
@@ -370,6 +372,8 @@ class Space:
             return RowError(f"Column {name!r} holds text, but the model's categories for it are numbers. Convert it.")
         if form in (FLAGS, DIGITS):
             return RowError(f"Column {name!r} holds {given}, which this pipeline does not take for {form}. Convert it.")
+        if form == KEPT:
+            return RowError(f"Column {name!r} holds {given}, which this pipeline turns into NaN. Give it as pandas.")
         fact = f"writes a missing value as {given}" if form in (*_RIVALS[1], GAP) else f"is {given}"
         return RowError(
             f"Column {name!r} {fact}, which this pipeline treats differently from {form}. "

@@ -18,6 +18,7 @@ from suffice.tables.values import each_once
 DOUBLE, SINGLE, NULLABLE, NONE, NAN = "float64", "float32", "nullable Float32", "None", "NaN"
 NUMBERS, TEXT = "numbers", "text"  # among categories, where "2" is not 2
 NA = "pd.NA"
+NULL, KEPT = "a null of Polars", "None in pandas"  # both are None, until a step hands them on to pandas
 OBJECTS, GAP = "objects", "NaN among numbers"  # in a column of numbers a null is NaN, but among objects it stays None
 FLAGS, DIGITS = "True and False", "0 and 1"  # among categories that pandas looks up, where True is not 1
 # The type of a column of numbers is a form too. Short ones take the type of their neighbours, or of a function.
@@ -167,6 +168,7 @@ def read_frame(frame: Any) -> Table:
         forms[series.name] = forms_of(columns[series.name]).difference(TYPES)
         kind = "bool" if series.dtype == nw.Boolean else str(series.dtype).lower()
         forms[series.name] |= _typed(kind, nullable=kind != "bool" or not simple)
+        forms[series.name] |= frozenset([NULL] * (NONE in forms[series.name]))
         if series.dtype == nw.Float32:  # most transformers work on it in float64, unlike NumPy's
             columns[series.name], forms[series.name] = series.to_numpy().astype(np.float64), frozenset([NULLABLE])
     return Table(columns, True, forms=forms, source=_source(frame, forms))
