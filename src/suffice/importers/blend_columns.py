@@ -10,7 +10,7 @@ import numpy as np
 from suffice.errors import ModelError
 from suffice.importers.catboost_categories import as_words
 from suffice.importers.estimators import as_objects, as_zeros, names_of
-from suffice.importers.members import Member
+from suffice.importers.members import Constituent
 from suffice.importers.pipelines import given_singles
 from suffice.importers.refusals import named
 from suffice.importers.steps import Single, around
@@ -25,7 +25,7 @@ _ROUNDS = ["", "arrays", "always", "alone"]
 
 
 def shared_columns(
-    model: Any, members: Sequence[Member], data: Table | None
+    model: Any, members: Sequence[Constituent], data: Table | None
 ) -> tuple[list[str] | None, list[Column], Converters]:
     """Their names if they have any, the columns, and their converters. It brings the members into line with those."""
     names = _names(model, members)
@@ -63,7 +63,7 @@ def shared_columns(
     return names, columns, converters
 
 
-def _names(model: Any, members: Sequence[Member]) -> list[str] | None:
+def _names(model: Any, members: Sequence[Constituent]) -> list[str] | None:
     """Members that were fitted apart may have their columns in another order, or have others."""
     known = [member for member in members if member.ballot.columns is None and member.model.named]
     if not known:
@@ -79,7 +79,7 @@ def _names(model: Any, members: Sequence[Member]) -> list[str] | None:
     return list(names.values())
 
 
-def _converters(members: Sequence[Member]) -> dict[int, Any]:
+def _converters(members: Sequence[Constituent]) -> dict[int, Any]:
     """The form in which the ensemble is given each column: that of the member that asks most of it."""
     wishes = [
         ((own.coded, bool(own.form), not own.unknown), member.places[position], converter)

@@ -13,7 +13,7 @@ from suffice.errors import counted
 from suffice.importers.ballots import VOTE, ballots
 from suffice.importers.blend_columns import shared_columns
 from suffice.importers.estimators import Estimator, check_fitted
-from suffice.importers.members import Load, Member
+from suffice.importers.members import Constituent, Load
 from suffice.importers.options import Options, Threshold, check_threshold
 from suffice.importers.refusals import named
 from suffice.models.limits import unsupported
@@ -33,7 +33,7 @@ def read(model: Any, options: Options, load: Load) -> Model:
     if options.cut is not None and not options.cut.probability:
         raise unsupported(f"A {named(model)} that is cut on its decision_function", "Cut its probability.")
     model = copy.deepcopy(model)
-    members = [Member(model, ballot, options, load) for ballot in ballots(model)]
+    members = [Constituent(model, ballot, options, load) for ballot in ballots(model)]
     names, columns, converters = shared_columns(model, members, options.data)
     blend, inputs, gains = _blend(members)
     library = Estimator(model, names, options.cut, converters, options.sparse)
@@ -61,7 +61,7 @@ def read(model: Any, options: Options, load: Load) -> Model:
     )
 
 
-def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
+def _blend(members: Sequence[Constituent]) -> tuple[Blend, list[Input], list[float]]:
     """The score, its inputs, and the gains of those that its units take. Stumps go with the trees, if there are any."""
     additive = all(member.additive for member in members)
     units = [member for member in members if additive or isinstance(member.model.score, Network)]
@@ -92,7 +92,7 @@ def _blend(members: Sequence[Member]) -> tuple[Blend, list[Input], list[float]]:
 
 
 def _cut(
-    model: Any, members: Sequence[Member], library: Estimator, options: Options, load: Load
+    model: Any, members: Sequence[Constituent], library: Estimator, options: Options, load: Load
 ) -> tuple[float, Callable[[Columns], Floats] | None]:
     """Where the second class starts on the sum of the links, and that sum as the library gives it."""
     if hasattr(model, "final_estimator_"):

@@ -48,7 +48,7 @@ class _Link:
         return self.ballot.weight * values
 
 
-class Member:
+class Constituent:
     """It is read with a cut where its margin is 1, which tells its scale, or for a vote where its class changes."""
 
     def __init__(self, whole: Any, ballot: Ballot, options: Options, load: Load) -> None:

@@ -18,7 +18,7 @@ from suffice.models.networks import Blend
 from suffice.oracles.contract import Search
 from suffice.oracles.networks import NetworkOracle, NetworkReading, NetworkSearch
 from suffice.oracles.pieces import Region
-from suffice.oracles.votes import Verdict
+from suffice.oracles.votes import Spread
 from suffice.space import Box, Interval, Number, Point
 from suffice.space.features import MISSING, Floats
 from suffice.tables.table import Table
@@ -50,14 +50,14 @@ class BlendReading(NetworkReading):
         return scores - errors, scores + errors
 
     def classify(self, point: Point) -> int:
-        return Verdict(self.model, *self.ranges([point])).label(self.space, point)
+        return Spread(self.model, *self.ranges([point])).label(self.space, point)
 
     def disagreement(self, points: Floats) -> Sequence[int]:
         tame = np.flatnonzero(~(np.abs(points) > 1e25).any(axis=1))
         if not tame.size:
             return []
-        verdict = Verdict(self.model, *self.ranges(points[tame].tolist()))
-        return list(tame[verdict.wrong(self.space.model_input(points[tame]))].tolist())
+        spread = Spread(self.model, *self.ranges(points[tame].tolist()))
+        return list(tame[spread.wrong(self.space.model_input(points[tame]))].tolist())
 
     def search(self, oracle: NetworkOracle, near: Point) -> Search:
         return BlendSearch(self, oracle, near)

@@ -13,7 +13,7 @@ from suffice.space.features import Floats
 from suffice.tables.table import Columns
 
 
-class Verdict:
+class Spread:
     """What a blend comes to, given the least and the most that each member's score can be: a row for each point."""
 
     def __init__(self, model: Model, low: Floats, high: Floats) -> None:
@@ -53,8 +53,8 @@ class VoteReading(TreeReading):
         return self.ensemble.blend(classes[0], toward(classes[0], self.ensemble.evaluate(point)[1]))[1]
 
     def ask_library(self, point: Point, scores: list[float]) -> int:
-        return Verdict(self.model, *voters_range([scores])).label(self.space, point)
+        return Spread(self.model, *voters_range([scores])).label(self.space, point)
 
     def disagreement(self, points: Floats) -> Sequence[int]:
-        verdict = Verdict(self.model, *voters_range([self.ensemble.evaluate(point)[1] for point in points.tolist()]))
-        return np.flatnonzero(verdict.wrong(self.space.model_input(points))).tolist()
+        spread = Spread(self.model, *voters_range([self.ensemble.evaluate(point)[1] for point in points.tolist()]))
+        return np.flatnonzero(spread.wrong(self.space.model_input(points))).tolist()
