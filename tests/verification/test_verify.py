@@ -36,7 +36,10 @@ def write(path, records):
 def respell(record):
     """Makes a forged result agree with itself, so that only a proof or a replay can tell."""
     record["features"] = [condition["feature"] for condition in record["conditions"]]
-    texts = " and ".join(condition["text"] for condition in record["conditions"]) or "true"
+    texts = (
+        " and ".join(condition["text"] for condition in [*record["conditions"], *record.get("rule_bounds", ())])
+        or "true"
+    )
     record["rule"] = f"{texts} -> {record['prediction']}"
     for part in {"main", "provisos"} & record.keys():
         record[part] = [own for own in record[part] if own["feature"] in record["features"]]

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.constraints.syntax import Line
-from suffice.errors import Undecided
 from suffice.models.binarised import Binarised
-from suffice.models.networks import Curved, Network
+from suffice.models.networks import Blend, Curved, Network
 from suffice.models.rules import RuleList
 from suffice.models.trees import Trees
 from suffice.space import Choice, Column, Interval
@@ -141,11 +140,10 @@ class Model:
         return isinstance(network, Network) and network.inputs > 0
 
     @cached_property
-    def contest(self) -> Trees | Network | RuleList | Binarised:
-        """`by_class`, for a second opinion that knows these families. It can reach none on any other."""
-        if isinstance(self.by_class, Curved):
-            raise Undecided("there is no independent encoding of a curved input or of a blend of several scores")
-        return self.by_class
+    def contest(self) -> Trees | Network | Blend | RuleList | Binarised:
+        """`by_class`, for a second opinion, which takes note of curved inputs for itself."""
+        score = self.by_class
+        return score.network if isinstance(score, Curved) and not isinstance(score, Blend) else score
 
     @cached_property
     def by_class(self) -> Score:

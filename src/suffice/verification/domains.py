@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Is, Line, Member, Statement
 from suffice.errors import RowError
-from suffice.models.model import Model
+from suffice.models.model import Input, Model
+from suffice.models.networks import Curved
 from suffice.models.rules import is_met
 from suffice.space import Column
 from suffice.space.features import Floats
@@ -57,6 +58,12 @@ class Stretches:
     def keep(self, mask: NDArray[np.bool_]) -> "Stretches":
         return Stretches(self.values[mask], self.low[mask], self.high[mask])
 
+    def cut(self, piece: int, last: float, first: float) -> "Stretches":
+        """With one piece as two: up to `last`, and from `first`."""
+        values = np.insert(self.values, piece, last)
+        values[piece + 1] = first
+        return Stretches(values, np.insert(self.low, piece + 1, first), np.insert(self.high, piece, last))
+
 
 class Domains:
     """The rows that a model accepts and some constraints allow."""
@@ -74,6 +81,9 @@ class Domains:
             name: replace(column, categories=tuple(self._own_values[name]))
             for name, column in zip(self.names, columns, strict=True)
         }
+        curved = [model.inputs[at] for at in model.score.curved] if isinstance(model.score, Curved) else []
+        #: The input of each column that has a curved one. Its others are constant on each piece.
+        self.curves = {self.inputs[source.column]: source for source in curved}
         self._missing = missing
         self._atoms = [atom for line in (*lines, *model.lines) for atom in syntax.atoms(line.statement)]
         flags = {atom.name: None for atom in self._atoms if isinstance(atom, Is) and atom.what == "true"}
@@ -163,6 +173,11 @@ class Domains:
         with warnings.catch_warnings(action="ignore"):
             columns = [self.raw(name, [row[name] for row in rows]) for name in self.inputs]
             return self.model.library.predict(columns).tolist() if rows else []
+
+    def seen(self, source: Input, values: Iterable[Any]) -> Floats:
+        """What an input makes of some values of its column."""
+        with np.errstate(all="ignore"):
+            return np.asarray(source.encode(self.raw(self.inputs[source.column], values)), dtype=float)
 
     def raw(self, name: str, values: Iterable[Any]) -> NDArray[Any]:
         """Values as a model's functions take them."""

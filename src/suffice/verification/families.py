@@ -1,42 +1,27 @@
 """Each family of models as a mixed-integer program over an unknown row."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from suffice.errors import Undecided
 from suffice.models.binarised import Binarised
 from suffice.models.model import Model
-from suffice.models.networks import Network
+from suffice.models.networks import Blend, Network
 from suffice.models.rules import RuleList
 from suffice.models.trees import Trees
-from suffice.verification.program import ONE, TAME, Sum, Unknown, negated, total
-
-NETWORK_TOLERANCE = 1e-6  # of the range that the gap between two scores can have
-
-_GRID = 2**10  # leaves that are multiples of its inverse add up without rounding
-
-
-@dataclass(frozen=True)
-class Threat:
-    """A row can get another class only if `lead` reaches `least` for some threat."""
-
-    lead: Sum
-    least: float
-    #: Gives truths that all hold in the last solution, and that settle its class.
-    settled: Callable[[], list[Sum]] | None = None
-    greatest: bool = False  # whether a solution should make the lead great, to be clear of rounding
+from suffice.verification import blends
+from suffice.verification.program import ONE, Unknown, negated, total
+from suffice.verification.scores import GRID, NETWORK_TOLERANCE, Threat, input_ends, leaves
 
 
 def threats(model: Model, unknown: Unknown, label: int) -> list[Threat]:
     score = model.contest
     if isinstance(score, Trees):
         return list(_trees(model, score, unknown, label))
+    if isinstance(score, Blend):
+        return [blends.threat(model, score, unknown, label)]
     if isinstance(score, Network):
         return list(_network(model, score, unknown, label))
     return [_rules(score, unknown, label)] if isinstance(score, RuleList) else list(_binarised(score, unknown, label))
@@ -53,56 +38,19 @@ def _rules(model: RuleList, unknown: Unknown, label: int) -> Threat:
 
 
 def _trees(model: Model, trees: Trees, unknown: Unknown, label: int) -> Iterator[Threat]:
-    """One unit flows from each root to a leaf, and only along the branches that the row takes."""
-    nodes, band, program = trees.nodes, model.decision.band, unknown.program
-    names = [unknown.domains.inputs[source.column] for source in model.inputs]
-    seen = [
-        np.asarray(source.encode(unknown.domains.raw(name, unknown.pieces[name].values)), dtype=float)
-        for name, source in zip(names, model.inputs, strict=True)
-    ]
+    own, band = leaves(trees, model.inputs, unknown), model.decision.band
 
-    flows: list[Sum] = []
-    gains: list[NDArray[np.float64]] = []  # what each leaf adds to each class
-    size = np.abs(np.array(trees.base, dtype=float))
-    for root, first in zip(trees.roots.tolist(), trees.outputs.tolist(), strict=True):
-        start = len(gains)
-        waiting: list[tuple[int, Sum, dict[str, NDArray[np.bool_]]]] = [(root, ONE, {})]
-        while waiting:
-            node, flow, narrowed = waiting.pop()
-            if nodes.input[node] < 0:
-                flows.append(flow)
-                gains.append(np.zeros(len(size)))
-                gains[-1][first : first + nodes.values.shape[1]] = nodes.values[node]
-                continue
-            name, left = names[nodes.input[node]], nodes.goes_left(node, seen[nodes.input[node]])
-            sides = [
-                (int(nodes.left[node]), left & narrowed.get(name, True)),
-                (int(nodes.right[node]), ~left & narrowed.get(name, True)),
-            ]
-            sides = [(child, mask) for child, mask in sides if mask.any()]
-            if len(sides) == 1:
-                waiting.append((sides[0][0], flow, narrowed))
-                continue
-            branches = [program.variable(), program.variable()]
-            program.require(total((1, flow), *((-1, branch) for branch in branches)), 0, 0)
-            for (child, mask), branch in zip(sides, branches, strict=True):
-                program.at_most(branch, unknown.among(name, mask))
-                waiting.append((child, branch, narrowed | {name: mask}))
-        size += np.abs(gains[start:]).max(axis=0)
-    table, base = np.array(gains), trees.base
-    on_grid = all((part * _GRID == np.round(part * _GRID)).all() for part in (table, np.array(base)))
-    exact = on_grid and size.max() * _GRID < 2**22 and not band
-    for rival in range(len(base)):
+    def refine() -> bool:
+        """A close call went the row's way, and the leaves settle it."""
+        unknown.program.clause([own.left(unknown.program)])
+        return True
+
+    for rival in range(len(trees.base)):
         if rival != label:
-            leads = (table[:, rival] - table[:, label]).tolist()
-            lead = total((base[rival] - base[label], ONE), *zip(leads, flows, strict=True))
-            # Each addition rounds once. On the grid none does, and a tie goes to the first class.
-            unit = 2.0**-23 if trees.single else 2.0**-52
-            rounding = (len(trees.roots) + 2) * unit * (size[rival] + size[label])
-            least = -rounding - band * trees.divisor - 1e-6
-            if exact:
-                least = (0.5 if rival > label else -0.5) / _GRID
-            yield Threat(lead, least, lambda: [flow for flow in flows if program.value(flow) > 0.5])
+            least = -own.rounding(rival, label) - band * trees.divisor - 1e-6
+            if own.exact and not band:  # a tie goes to the first class
+                least = (0.5 if rival > label else -0.5) / GRID
+            yield Threat(own.lead(rival, label), least, refine)
 
 
 def _binarised(model: Binarised, unknown: Unknown, label: int) -> Iterator[Threat]:
@@ -133,13 +81,7 @@ def _binarised(model: Binarised, unknown: Unknown, label: int) -> Iterator[Threa
 def _network(model: Model, network: Network, unknown: Unknown, label: int) -> Iterator[Threat]:
     """Each ReLU that may be on or off gets a 0/1 variable, with bounds by interval arithmetic."""
     program, units, ranges = unknown.program, [], []
-    for source in model.inputs:
-        name = unknown.domains.inputs[source.column]
-        own = unknown.pieces[name]
-        sides: Sequence[Any] = (own.low, own.high) if name in unknown.amounts else [own.values] * 2
-        ends = np.array([source.encode(unknown.domains.raw(name, side)) for side in sides], dtype=float)
-        if not (np.abs(ends) < TAME).all():
-            raise Undecided(f"the bounds of {name!r} are too wide for the solver")
+    for name, ends in input_ends(model.inputs, unknown):
         units.append(unknown.affine(name, *ends.tolist()))
         ranges.append((ends.min(), ends.max()))
     low, high = np.array(ranges).T

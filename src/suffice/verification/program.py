@@ -12,7 +12,8 @@ from suffice.constraints import syntax
 from suffice.constraints.syntax import Compare, Logic, Statement
 from suffice.errors import Undecided
 from suffice.solvers import highs
-from suffice.verification.domains import Domains, Stretches, holds
+from suffice.verification.curves import passing
+from suffice.verification.domains import Domains, Stretches, Values, holds
 
 Sum: TypeAlias = dict[int, float]  # a factor for each of some variables. Variable 0 is always 1.
 
@@ -144,7 +145,10 @@ class Unknown:
         return total((1, self.before(name, piece + 1)), (-1, self.before(name, piece)))
 
     def spread(self, name: str) -> None:
-        """Gives a number with finite pieces a value of its own, as a share of each piece's width."""
+        """Gives a number with finite pieces a value of its own, as a share of each piece's width.
+
+        Under a curve it is a share of the curve's rise over the piece, in which the input does run straight.
+        """
         own = self.pieces[name]
         self.amounts[name] = [self.program.variable() if wide else {} for wide in own.high > own.low]
         for piece, share in enumerate(self.amounts[name]):
@@ -191,7 +195,7 @@ class Unknown:
         constant = float(compare.difference.constant)
         size = abs(constant) + sum(np.abs(own).max() for own in ends)
         if size < TAME:
-            exact = [name in self.amounts for name in names]
+            exact = [name in self.amounts and name not in self.domains.curves for name in names]
             least, most = (
                 total((constant, ONE), *((1, self.affine(name, *(own if spread else [pick(own, axis=0)] * 2)))
                                          for name, own, spread in zip(names, ends, exact, strict=True)))
@@ -226,6 +230,29 @@ class Unknown:
         own, piece = self.pieces[name], self.located(name)[0]
         if name not in self.amounts or not self.amounts[name][piece]:
             return own.values[piece]
-        low, high = own.low[piece], own.high[piece]
-        value = float(np.clip(low + (high - low) * self.program.value(self.amounts[name][piece]), low, high))
+        low, high, share = own.low[piece], own.high[piece], self.program.value(self.amounts[name][piece])
+        if name in self.domains.curves:
+            start, end = self.domains.seen(self.domains.curves[name], [low, high])
+            if start == end or not _TOLERANCE < share < 1 - _TOLERANCE:
+                return float(high if share > 0.5 else low)
+            values = passing(self.domains, name, low, high, level := start + (end - start) * share)
+            return values[np.abs(self.domains.seen(self.domains.curves[name], values) - level).argmin()]
+        value = float(np.clip(low + (high - low) * share, low, high))
         return float(round(value)) if name in self.domains.whole else value
+
+    def parted(self, row: Values) -> dict[str, Stretches]:
+        """Finer pieces for the curved columns, if the row of the last solution is not what that took it for.
+
+        A curve may jump over the value that was taken, and a comparison sees only the ends of its column's piece.
+        """
+        found, related = {}, {name for relation in self.relations for name in syntax.names(relation.compare)}
+        for name, curve in self.domains.curves.items():
+            own, piece = self.pieces[name], self.located(name)[0]
+            if (low := own.low[piece]) < (high := own.high[piece]):
+                start, end, real = self.domains.seen(curve, [low, high, row[name]])
+                level = start + (end - start) * self.program.value(self.amounts[name][piece])
+                if name in related and not self.domains.allows(row):
+                    level, real = start / 2 + end / 2, end
+                if start < level < end and abs(real - level) > 10 * _TOLERANCE * (1 + end - start):
+                    found[name] = own.cut(piece, *passing(self.domains, name, low, high, level))
+        return found

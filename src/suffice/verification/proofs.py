@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 
 from suffice.errors import Undecided
-from suffice.verification import exact, families
+from suffice.verification import curves, exact, families
 from suffice.verification.conditions import Absence, Bounds, within
 from suffice.verification.domains import Stretches, Values
-from suffice.verification.program import TAME, Unknown, negated
+from suffice.verification.program import TAME, Unknown
 
 STRETCH = 100  # how many times their size beyond its bounds a linear model or a network is searched
+#: How many times the size of its value in the row a curve is followed, at first and in the end. Near a pole it has a
+#: range beside which the solver's tolerance would hide too much.
+CURVE_NEAR, CURVE_FAR = 10, 10_000
 
 
 def stretched(bounds: Bounds) -> Bounds:
@@ -18,24 +21,34 @@ def stretched(bounds: Bounds) -> Bounds:
 
 def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | None:
     """Searches within the bounds and, with `beyond`, wherever the tests leave room far outside them."""
-    space, tests, bounds = absence.space, absence.tests, absence.bounds
-    pieces = {name: within(space, name, tests.get(name), bounds.get(name)) for name in space.names}
-    if (found := _search(absence, pieces, deadline)) is not None or not beyond:
-        return found
-    further = pieces | {name: within(space, name, tests.get(name), own) for name, own in stretched(bounds).items()}
-    if all(further[name].ends == pieces[name].ends for name in bounds):
-        return None
-    return _search(absence, further, deadline)
+    space, tests, searched = absence.space, absence.tests, None
+    passes = [(absence.bounds, CURVE_NEAR)] * bool(space.curves) + [(absence.bounds, CURVE_FAR)]
+    for bounds, times in passes + [(stretched(absence.bounds), CURVE_FAR)] * (beyond and bool(absence.bounds)):
+        pieces = {name: within(space, name, tests.get(name), bounds.get(name)) for name in space.names}
+        for name in space.curves:
+            if (ends := pieces[name].ends)[0] < ends[1]:
+                near = curves.around(space, name, ends, absence.own[name], times)
+                pieces[name] = within(space, name, tests.get(name), near) if near != ends else pieces[name]
+        if searched != (searched := [own.ends for own in pieces.values()]):
+            while isinstance(found := _search(absence, pieces, deadline), _Finer):
+                pieces |= found
+            if found is not None:
+                return found
+    return None
 
 
-def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) -> Values | None:
+class _Finer(dict[str, Stretches]):
+    """Pieces with which a search must start again."""
+
+
+def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) -> Values | _Finer | None:
     space, model, label = absence.space, absence.space.model, absence.label
     if not all(pieces.values()):
         return None
     unknown = Unknown(space, pieces)
     for name in space.names if model.varies else ():
-        own = pieces[name]
-        if space.listed[name] is None and not (abs(own.low) > TAME).any() and not (abs(own.high) > TAME).any():
+        wild = (abs(pieces[name].low) > TAME).any() or (abs(pieces[name].high) > TAME).any()
+        if space.listed[name] is None and (name in space.curves or not wild):
             unknown.spread(name)
         elif space.columns[name].exact:
             raise Undecided(f"the bounds of {name!r} are too wide for the solver")
@@ -44,17 +57,23 @@ def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) 
     threats = families.threats(model, unknown, label)
     unknown.close()
     for threat in threats:
+        clear = list(threat.clear)
         while unknown.program.solve(threat.lead, threat.least, deadline, threat.greatest):
-            row = {name: unknown.value(name) for name in space.names}
+            row = drawn = {name: unknown.value(name) for name in space.names}
             if unknown.relations and not (space.allows(row) and space.predict([row]) != [label]):
                 related = exact.settle(unknown, deadline)
                 if related is None:
                     continue
-                row |= related
+                row = row | related
             meets = absence.covers(row)
             if meets and space.predict([row]) != [label]:
                 return row
-            if not meets or threat.settled is None:
+            if meets and threat.refine():
+                continue
+            if finer := unknown.parted(drawn):
+                return _Finer(finer)
+            if not (meets and clear):
                 raise Undecided("the solver found a row too near a boundary to confirm")
-            unknown.program.clause(map(negated, threat.settled()))  # a close call that went the row's way
+            while clear:
+                unknown.program.require(clear.pop())
     return None

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from suffice.errors import counted, listing
+from suffice.models.networks import Blend
 from suffice.runs.records import Record, finished, proved
 from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.values import to_json
 from suffice.verification.conditions import Bounds
-from suffice.verification.families import NETWORK_TOLERANCE
 from suffice.verification.findings import Verification
-from suffice.verification.proofs import STRETCH
+from suffice.verification.proofs import CURVE_FAR, STRETCH
 from suffice.verification.run import StatedRun
+from suffice.verification.scores import NETWORK_TOLERANCE
 
 _AND_IMPOSSIBLE = ", and any of their why-nots that is called impossible"
 
@@ -80,10 +81,16 @@ def unchecked(
         within = (f"{quote_value(low)} <= {quote_name(n)} <= {quote_value(high)}" for n, (low, high) in ranges.items())
         far = f"more than {STRETCH} times their size " * whole
         lines.append(f"rows {far}outside each result's bounds, which at their narrowest are {', '.join(within)}")
+    if curved := listing(map(quote_name, results.domains[True].curves), 100):
+        lines.append(f"that the curves of {curved} never fall, as their last bits may")
+        far = f"rows at which one of those curves is over {CURVE_FAR:,} times the size of its value in the result's row"
+        lines += [far] * bool(found.methods["solver"])
     if asked and not whole:
         lines.append("fractions in place of whole numbers, where a change is called impossible")
     if results.model.varies and found.methods["solver"]:
         lines.append(f"rows that another class wins by less than {NETWORK_TOLERANCE:g} of the scores' range")
+        if isinstance(results.model.score, Blend):
+            lines[-1] += ", in the blend or in a linear member"
     if results.run["constraints"] and not compared:
         lines.append("that the constraints in the file are the ones that you intend")
     lines.append("the wording of each result's 'proved' and 'space'")

@@ -2,18 +2,17 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Line, Logic, Statement
-from suffice.models.model import Input, Model
-from suffice.models.networks import Network
+from suffice.models.model import Model
+from suffice.models.networks import Blend, Curved, Network
 from suffice.models.trees import Trees
 from suffice.verification.checker import Json, from_flags, to_edges
 from suffice.verification.conditions import Absence, Bounds, Test, within
@@ -29,6 +28,8 @@ class Uncertified(Exception):
 def certifiable(model: Model) -> bool:
     """The checker's allowance for rounding knows nothing of a projection, whose terms may cancel."""
     score = model.score
+    if isinstance(score, Curved) and not isinstance(score, Blend):
+        score = score.network
     return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1 and not model.gains)
 
 
@@ -53,9 +54,6 @@ class Restatement:
         self.first: dict[str, int] = dict(zip(space.names, starts, strict=False))
         self._known: dict[Any, Any] = {}
 
-    def _seen(self, source: Input, values: Iterable[Any]) -> NDArray[np.float64]:
-        return np.asarray(source.encode(self.space.raw(self.space.inputs[source.column], values)), dtype=float)
-
     def _arranged(self, name: str, own: Stretches) -> Stretches:
         """Puts together the categories that the trees treat alike, and the missing value beside the numbers that it
         follows most. Any order is sound."""
@@ -65,7 +63,7 @@ class Restatement:
         nodes, rows = trees.nodes, []
         for number in self._sources[name]:
             if len(splits := np.flatnonzero(nodes.input == number)[:1000]):
-                seen = self._seen(self.model.inputs[number], own.values)
+                seen = self.space.seen(self.model.inputs[number], own.values)
                 left = seen <= nodes.threshold[splits, None]
                 for row, node in enumerate(splits.tolist()):
                     if node in nodes.sets:
@@ -107,7 +105,7 @@ class Restatement:
             [(weights, biases)] = score.layers
             return stated | {"linear": {"weights": weights.tolist(), "biases": biases.tolist()}}
         for own, source in zip(stated["inputs"], model.inputs, strict=True):
-            own["values"] = _plain(self._seen(source, self.cells[self.space.inputs[source.column]].values))
+            own["values"] = _plain(self.space.seen(source, self.cells[self.space.inputs[source.column]].values))
         nodes = score.nodes
         trees = {name: getattr(nodes, name).tolist() for name in ("input", "left", "right", "missing_left")}
         trees["threshold"] = _plain(np.where(nodes.input < 0, 0, nodes.threshold))
@@ -208,8 +206,7 @@ class Restatement:
             sides: Sequence[Any] = [allowed.values] * 2
             if self.space.listed[name] is None and self.space.columns[name].exact:
                 sides = allowed.low, allowed.high
-            with np.errstate(all="ignore"):
-                inputs = np.array([[self._seen(self.model.inputs[n], x) for n in self._sources[name]] for x in sides])
+            inputs = np.array([[self.space.seen(self.model.inputs[n], x) for n in self._sources[name]] for x in sides])
             if not (np.abs(inputs) < math.sqrt(sys.float_info.max)).all():
                 raise Uncertified(f"{name!r} has no bounds")
             for n, cell in enumerate(np.flatnonzero(flags).tolist()):
@@ -229,7 +226,7 @@ class Restatement:
                 values = [None if math.isnan(x) else x for x in np.clip(target, allowed.low, allowed.high).tolist()]
                 if len(leaning) and self.space.columns[name].exact:
                     ends = [None if math.isnan(x) else x for x in (*allowed.low.tolist(), *allowed.high.tolist())]
-                    gains = sum(leaning[n] * self._seen(self.model.inputs[n], ends) for n in self._sources[name])
+                    gains = sum(leaning[n] * self.space.seen(self.model.inputs[n], ends) for n in self._sources[name])
                     values = [ends[int(np.argmax(gains))]]
             row[name] = near[name] if near[name] in values else values[0]
         return row

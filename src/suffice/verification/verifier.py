@@ -86,9 +86,9 @@ class Verifier(StatedRun):
         """By a certificate if there is one, and otherwise by the solver."""
         cause = "only trees and linear models have certificates"
         if certifier is not None:
-            wider = absence._replace(bounds=proofs.stretched(absence.bounds)) if self._beyond_data else absence
+            bounds = proofs.stretched(absence.bounds) if self._beyond_data else absence.bounds
             try:
-                return Ruling(what, True, "", certifier.certify(wider, deadline))
+                return Ruling(what, True, "", certifier.certify(absence._replace(bounds=bounds), deadline))
             except Uncertified as error:
                 cause = str(error)
         found = proofs.counterexample(absence, self._beyond_data, deadline)
