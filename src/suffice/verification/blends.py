@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.errors import Undecided
 from suffice.models.model import Cut, Model
-from suffice.models.networks import Blend, Voter
+from suffice.models.networks import Blend, Contribution, Voter
 from suffice.space.features import Floats
 from suffice.verification.ceilings import Ceiling
 from suffice.verification.program import ONE, TAME, Sum, Unknown, total
@@ -24,7 +24,8 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
     assert isinstance(cut, Cut)
     rival = int(cut.rising) ^ label  # 1 if it lies above the cut
     sign = 2 * rival - 1
-    links = [partial(_mirrored, link, sign) for link in blend.links]
+    singles = [blend.network.single] * len(blend.network.layers[0].biases) + [own.trees.single for own in blend.voters]
+    links = [partial(_mirrored, link, single, sign) for link, single in zip(blend.links, singles, strict=True)]
     units = _units(model, blend, unknown, sign, links)
     voters = [_Ballot(model, *own, unknown, rival) for own in zip(blend.voters, links[len(units) :], strict=True)]
     ceilings, program = [own for own, _ in units] + [voter.ceiling for voter in voters], unknown.program
@@ -43,9 +44,10 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
     return Threat(lead, -cut.band - _SLACK, refine, True, clear * model.varies)
 
 
-def _mirrored(link: Callable[[Floats], Floats], sign: int, scores: Floats) -> Floats:
+def _mirrored(link: Contribution, single: bool, sign: int, scores: Floats) -> Floats:
+    """The most that a member adds for the rival, however the library rounds its probability."""
     with np.errstate(all="ignore"):
-        found = np.asarray(sign * link(sign * scores), dtype=float)
+        found = np.asarray(sign * link(sign * scores, sign * (2**-21 if single else 2**-48)), dtype=float)
     if not (np.abs(found) < TAME).all():
         raise Undecided("its numbers are beyond the solver's range")
     return found

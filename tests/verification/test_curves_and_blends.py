@@ -1,0 +1,84 @@
+"""The second opinion on curved inputs and on blends, against the library's own `predict`."""
+
+import json
+import math
+
+import deployed
+import numpy as np
+import pandas as pd
+import pytest
+from opinions import TIES, assert_as_by_brute_force, judge, voting
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PowerTransformer
+from support import full_lines
+
+import suffice
+from suffice.verification import checker
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+LINE = pd.DataFrame({"x": [1.0, 2, 3, 4]}), [0, 0, 1, 1]
+FREE, CLAUSE, SUM = TIES
+
+
+@pytest.mark.parametrize(
+    ("name", "tie"),
+    [("folds after a curve", SUM), ("folds of boosters", CLAUSE), ("hard", FREE), ("contrary", FREE)],
+)
+def test_boxes_are_judged_as_by_brute_force(name, tie):
+    assert_as_by_brute_force(name, tie, 2)
+
+
+def pair(kind, *lines):
+    """A vote of logistic regressions, each with a slope and a bias."""
+    model = voting(kind, *(LogisticRegression() for _ in lines)).fit(*LINE)
+    for member, (slope, bias) in zip(model.estimators_, lines, strict=True):
+        member.coef_, member.intercept_ = np.array([[slope]], float), np.array([bias], float)
+    return model
+
+
+def test_a_peak_between_members_that_disagree_is_found_to_five_digits():
+    model = pair("soft", (2, -1), (-0.7, 3))
+    peak = model.predict_proba(pd.DataFrame({"x": np.linspace(-9, 9, 200_001)}))[:, 1].max()
+    for gap in (1e-5, -1e-5):
+        ruling = judge(model, ["-9 <= x <= 9"], "x", threshold=peak + gap)
+        assert ruling({"x": (-9, 9)}, 0).holds is (gap > 0)
+
+
+def test_votes_that_only_touch_are_told_from_votes_that_overlap():
+    for end, holds in ((2, True), (2.0001, False)):
+        assert judge(pair("hard", (1, -2), (-1, end)), ["0 <= x <= 9"], "x")({"x": (0, 9)}, 0).holds is holds
+
+
+def test_a_curve_takes_only_the_values_that_its_column_gives():
+    """The second class has just the x whose logarithm is within 0.05 of 1.25, and no whole number's is."""
+    network = MLPClassifier((2,), max_iter=1)
+    model = make_pipeline(FunctionTransformer(np.log), network).fit(*LINE)
+    network.coefs_ = [np.array([[1.0, -1.0]]), np.array([[-1.0], [-1.0]])]
+    network.intercepts_ = [np.array([-1.25, 1.25]), np.array([0.05])]
+    assert judge(model, ["x > 0", "x is integer"], "x")({"x": (1, 50)}, 0).holds
+    real = judge(model, ["x > 0"], "x")
+    assert "x = 3.4903" in real({"x": (1e-300, 1e300)}, 0).cause
+    for high, holds in ((math.exp(1.1999), True), (math.exp(1.2001), False)):
+        assert real({"x": (1e-300, high)}, 0).holds is holds
+
+
+@pytest.mark.parametrize("method", ["certificate", "solver"])
+def test_a_run_is_verified_and_a_bound_that_was_moved_is_caught(method, tmp_path):
+    frame, target = deployed.table(holes=False)
+    frame, last = frame[deployed.NUMBERS], LogisticRegression()
+    model = make_pipeline(PowerTransformer(), CalibratedClassifierCV(last, cv=2) if method == "solver" else last)
+    explainer, path = suffice.Explainer(model.fit(frame, target), ["age >= 18"], frame), tmp_path / "r.jsonl"
+    explainer.why_to_file(frame[:1], path, 1, kind="axp", why_not=True, change=[])
+    found = suffice.verify(model, path, n_jobs=1, save_proofs=tmp_path / "p" if method == "certificate" else None)
+    assert found and found.methods == {method: 2} and "curves of income, debts, age never fall" in str(found), found
+    assert method == "solver" or checker.main([str(tmp_path / "p")]) == 0
+    [record] = full_lines(path)
+    [condition] = (own for own in record["conditions"] if own["feature"] == "income")
+    condition["high"] += 100
+    path.write_text(json.dumps(record) + "\n")
+    [(_, fault)] = suffice.verify(model, path, n_jobs=1).faults
+    assert "does not suffice" in fault
