@@ -217,11 +217,34 @@ def test_verify_holds_changes_to_their_definitions(lender, tmp_path):
     assert "does not follow its parts" in str(suffice.verify(model, path, n_jobs=1))
 
 
-def test_verify_leaves_open_what_rests_on_a_definition(tmp_path):
+def called_impossible(path):
+    """The file, with every why-not said to be impossible, as one of them truly is."""
+    records = [json.loads(line) for line in path.read_text().splitlines()]
+    impossible = next(record["why_not"] for record in records if record["why_not"]["possible"] is False)
+    path.write_text("".join(json.dumps(record | {"why_not": impossible}) + "\n" for record in records))
+    return [record["row"] for record in records if record["why_not"]["possible"]]
+
+
+def test_verify_proves_what_rests_on_a_definition(tmp_path):
     frame, _ = loans()
-    model, row = tree().fit(frame, frame.dti > 0.5), recomputed(frame.head(1).assign(debt=0.0))
-    explainer = Explainer(model, [DTI], frame)
-    for fixed, holds in ((["debt"], None), (["debt", "income"], True)):
-        explainer.why_to_file(row, path := tmp_path / f"{holds}.jsonl", 1, why_not=True, fixed=fixed)
-        assert json.loads(path.read_text().splitlines()[0])["why_not"]["possible"] is False
-        assert suffice.verify(model, path, n_jobs=1).holds is holds
+    model, path = tree().fit(frame, frame.dti > 0.5), tmp_path / "r.jsonl"
+    rows = recomputed(frame.head(4).assign(debt=[0.0, 1e-3, np.nan, 0.0], income=[5e4, 5e4, 5e4, np.nan]))
+    Explainer(model, [DTI], frame).why_to_file(rows, path, 1, why_not=True, fixed=["debt"])
+    found = suffice.verify(model, path, n_jobs=1, save_proofs=tmp_path / "proofs")
+    assert found.holds and found.checked["impossible"] >= 2 and "rests on a derived column" in str(found), found
+    forged, found = called_impossible(path), suffice.verify(model, path, n_jobs=1)
+    assert 1 in forged and [row for row, _ in found.faults] == forged and not found.undecided, found
+
+
+@pytest.mark.parametrize(("formula", "make"), list(zip(FORMULAS, itertools.cycle([tree, LogisticRegression]))))
+def test_verify_judges_impossible_changes_as_by_brute_force(formula, make, tmp_path):
+    rows = GRID.assign(d=FORMULAS[formula]).query("-9 <= d <= 30").reset_index(drop=True)
+    model, path = make().fit(rows, rows.d + rows.c / 2 > (rows.d + rows.c / 2).quantile(0.85)), tmp_path / "r.jsonl"
+    fixed = ["a"] if "c" in formula else ["a", "c"]
+    stuck = pd.Series(model.predict(rows)).groupby([rows[name] for name in fixed]).transform("nunique") == 1
+    chosen = pd.concat([rows[stuck].sample(3, random_state=0), rows[~stuck].sample(3, random_state=0)])
+    Explainer(model, [*DOMAINS, f"d := {formula}"]).why_to_file(chosen, path, 1, why_not=True, fixed=fixed)
+    assert called_impossible(path) == [3, 4, 5]
+    found = suffice.verify(model, path, n_jobs=1)
+    assert [row for row, _ in found.faults] == [3, 4, 5] and found.checked["impossible"] == 3, found
+    assert any("derived column" in cause for cause in found.uncertified)

@@ -62,13 +62,12 @@ class Certifier:
             return Certificate(claim, name, None)
         clauses = [checker.to_edges(clause) for clause in model.clauses if claim["constrained"]]
         proofs, room = [np.empty(0, np.int64)], checker.MAX_WORDS
-        rivals = (rival for rival in range(len(model.classes)) if rival != label)
         try:
-            for duel, rival in zip(model.duels(claim), rivals, strict=False):
+            for duel, contest in zip(model.duels(claim), model.contests(label), strict=False):
                 status, words = attempt(duel, clauses, room, deadline)
                 if status == _OPEN:
                     box = duel.box & checker.from_edges(words.tolist(), model.size)
-                    row = self._restated.row(box, absence, _leaning(model, label, rival))
+                    row = self._restated.row(box, absence, _leaning(*contest))
                     meets = absence.covers(row)
                     if meets and space.predict([row]) != [label]:
                         raise Contradicted(row)

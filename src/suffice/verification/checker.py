@@ -175,6 +175,8 @@ def _flatten(lists: Sequence[Sequence[int]]) -> tuple[Ints, Ints]:
 class Stated:
     """A model and its constraints, as model.json states them."""
 
+    linear = False  # whether a claim covers its cells only between their `ends`
+
     def __init__(self, data: Json) -> None:
         self.classes, self.features = data["classes"], data["features"]
         self.names = [feature["name"] for feature in self.features]
@@ -194,11 +196,15 @@ class Stated:
     def duel(self, claim: Json, box: int, rival: int) -> Duel:
         raise NotImplementedError
 
+    def contests(self, label: int) -> list[tuple["Stated", int, int]]:
+        """What it takes for a row to get a class: in each of some models, one class beats another."""
+        return [(self, label, rival) for rival in range(len(self.classes)) if rival != label]
+
     def duels(self, claim: Json) -> Iterator[Duel]:
-        """One for each rival of the claimed class. A box that holds no row has none."""
+        """One for each contest of the claimed class. A box that holds no row has none."""
         box, label = from_edges(claim["box"], self.size), index(claim["class"], len(self.classes), "class")
         if all(self.apart(box)):
-            yield from (self.duel(claim, box, rival) for rival in range(len(self.classes)) if rival != label)
+            yield from (model.duel(claim | {"class": own}, box, rival) for model, own, rival in self.contests(label))
 
 
 class StatedTrees(Stated):
@@ -318,6 +324,8 @@ class StatedTrees(Stated):
 class StatedLinear(Stated):
     """Each class's score is a weighted sum of inputs. Each feature acts as one tree, with a leaf for each gain."""
 
+    linear = True
+
     def __init__(self, data: Json) -> None:
         super().__init__(data)
         self.weights = [[Fraction(weight) for weight in row] for row in data["linear"]["weights"]]
@@ -359,8 +367,30 @@ class StatedLinear(Stated):
         return Duel(self, box, rounded, math.ceil(need * scale), replay)
 
 
+class StatedBands(Stated):
+    """Each cut is a model of two classes over the same cells: below it, and from it up."""
+
+    def __init__(self, data: Json) -> None:
+        super().__init__(data)
+        self.linear, self._data, self._cuts = "linear" in data, data, dict[int, Stated]()
+        require(len(data["cuts"]) + 1 == len(self.classes) > 1, "the cuts do not fit the classes")
+
+    def _cut(self, number: int) -> Stated:
+        if number not in self._cuts:
+            data, own, key = self._data, self._data["cuts"][number], "linear" if self.linear else "trees"
+            shared = {name: data[name] for name in ("features", "constraints", "inputs", "single")}
+            self._cuts[number] = read_model(
+                shared | {"classes": [0, 1], "band": own["band"], key: data[key] | own[key]}
+            )
+        return self._cuts[number]
+
+    def contests(self, label: int) -> list[tuple[Stated, int, int]]:
+        ends = (label - 1, 1), (label, 0)
+        return [(self._cut(cut), side, 1 - side) for cut, side in ends if 0 <= cut < len(self.classes) - 1]
+
+
 def read_model(data: Json) -> Stated:
-    return StatedTrees(data) if "trees" in data else StatedLinear(data)
+    return StatedBands(data) if "cuts" in data else StatedTrees(data) if "trees" in data else StatedLinear(data)
 
 
 def check_duel(duel: Duel, constrained: bool, words: Ints, at: int, poll: Callable[[], None] = lambda: None) -> int:
@@ -455,7 +485,7 @@ def condition(model: Stated, feature: int, cells: int, ends: Json) -> str:
 
 def rule(model: Stated, claim: Json) -> str:
     """What a claim's proof shows. It is spelled from the box that was checked, and from no other text."""
-    ends = claim["ends"] if isinstance(model, StatedLinear) else {}
+    ends = claim["ends"] if model.linear else {}
     words = []
     for f, cells in enumerate(model.apart(from_edges(claim["box"], model.size))):
         if (own := condition(model, f, cells, ends)) != condition(model, f, -1, {}):
@@ -474,6 +504,8 @@ def check_folder(folder: Path) -> bool:
     model = read_model(data)
     print(f"Model: {quoted(data['title'])}, SHA-256 of model.json {digest}")
     print(f"Stated, and not checked: {quoted(about['source'])}")
+    for above, own in enumerate(data.get("cuts", ()), 1):
+        print(f"Cut: {quoted(model.classes[above])} starts at {quoted(own['at'])}, as stated")
     for f, feature in enumerate(model.features):
         print(f"Space: {condition(model, f, -1, {})}{', in whole numbers' * bool(feature['whole'])}")
     for own in data["constraints"]:

@@ -94,14 +94,19 @@ class Allowance:
     fixed: bool
     unlisted: bool  # whether a category beyond those listed can be reported
     statements: Sequence[Statement] = ()
+    span: tuple[float, float] | None = None  # that its new values must lie in
+    stays: bool = True  # whether it may keep its own
 
     @property
     def marks(self) -> list[float]:
-        return [float(self.own)] if isinstance(self.own, int | float) else []
+        ends = [end for end in self.span or () if math.isfinite(end)]
+        return [float(self.own), *ends] if isinstance(self.own, int | float) else ends
 
     def either(self, value: Any) -> bool:
-        if value is None or value == self.own:
-            return bool(value == self.own)
+        if value is None or (value == self.own and self.stays):
+            return bool(value == self.own) and self.stays
+        if self.span is not None and not self.span[0] <= value <= self.span[1]:
+            return False
         if self.listed is None or value in self.listed:
             return not self.fixed and (self.listed is not None or math.isfinite(value))
         return (self.own is not None and self.own not in self.listed) or (self.unlisted and not self.fixed)

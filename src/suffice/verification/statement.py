@@ -46,6 +46,7 @@ class Restatement:
 
     def __init__(self, space: Domains, lines: Sequence[Line], classes: Sequence[Any]) -> None:
         self.space, self.model, self._lines, self._classes = space, space.model, lines, classes
+        self._sides = [self.model] if self.model.bands is None else self.model.bands.sides
         self._sources: dict[str, list[int]] = {name: [] for name in space.names}
         for number, source in enumerate(self.model.inputs):
             self._sources[space.inputs[source.column]].append(number)
@@ -57,7 +58,7 @@ class Restatement:
     def _arranged(self, name: str, own: Stretches) -> Stretches:
         """Puts together the categories that the trees treat alike, and the missing value beside the numbers that it
         follows most. Any order is sound."""
-        trees = self.model.contest
+        trees = self._sides[0].contest
         if not isinstance(trees, Trees) or not self._sources[name] or not 2 < len(own) <= 2000:
             return own
         nodes, rows = trees.nodes, []
@@ -86,8 +87,7 @@ class Restatement:
         return Stretches(own.values[order], own.low[order], own.high[order])
 
     def to_dict(self) -> Json:
-        model, score, ties = self.model, self.model.contest, {*self.space.ties}
-        assert isinstance(score, Trees | Network)
+        model, ties = self.model, {*self.space.ties}
         stated: Json = {
             "title": model.title,
             "classes": list(self._classes),
@@ -97,6 +97,21 @@ class Restatement:
                 for line in self._lines
                 if line.statement in ties
             ],
+        }
+        first = self._scored(self._sides[0])
+        if model.bands is None:
+            return stated | first
+        key, cuts = "trees" if "trees" in first else "linear", []
+        for at, own in zip(model.bands.cuts, map(self._scored, self._sides), strict=True):
+            assert (own["inputs"], own["single"]) == (first["inputs"], first["single"])
+            differing = {name: part for name, part in own[key].items() if part != first[key][name]}
+            cuts.append({"at": at, "band": own["band"], key: differing})
+        return stated | first | {"cuts": cuts}
+
+    def _scored(self, model: Model) -> Json:
+        score = model.contest
+        assert isinstance(score, Trees | Network)
+        stated: Json = {
             "inputs": [{"feature": source.column} for source in model.inputs],
             "band": float(model.decision.band),
             "single": bool(score.single),

@@ -11,7 +11,7 @@ from suffice.errors import Undecided, listing
 from suffice.models.model import Model
 from suffice.runs.records import Record, reasons
 from suffice.space.conditions import quote_name
-from suffice.verification import proofs
+from suffice.verification import derived, proofs
 from suffice.verification.certificates import Certificate, Certifier, Contradicted
 from suffice.verification.conditions import Absence, Allowance, Test, Untrue, shown
 from suffice.verification.domains import Domains, Values
@@ -46,7 +46,7 @@ class Verifier(StatedRun):
 
     def prove(self, record: Record) -> list[Ruling]:
         """How each absence that a result claims has fared, up to the first that is not proved."""
-        certifiers = self._certifiers  # made once, and not in the time of the first row
+        certifier = self._certifier  # made once, and not in the time of the first row
         deadline, own, rulings = time.monotonic() + self.seconds, self.row(record["values"]), []
         try:
             label = self.label(record)
@@ -60,27 +60,24 @@ class Verifier(StatedRun):
         for what, space, tests in claims:
             absence = Absence(space, tests, label, self.bounds(record), own)
             try:
-                sides = [self._absent(what, part, certifiers[at], deadline) for at, part in self._parts(absence)]
-                rulings.append(min(sides, key=lambda ruling: ruling.certificate is not None))
+                rulings.append(self._ruling(what, absence, certifier, deadline))
             except Undecided as cause:
                 return [*rulings, Ruling(what, None, cause=str(cause))]
             except Contradicted as found:
-                if what == "impossible" and not all(one.follows(own, found.row) for one in self.definitions):
-                    rests = "that no change is possible rests on a derived column, which is not proved again here"
-                    return [*rulings, Ruling(what, None, rests)]
                 changes = [f"{quote_name(n)} = {shown(value)}" for n, value in found.row.items() if value != own[n]]
                 given = self.run["classes"][self.predict([found.row])[0]]
                 return [*rulings, Ruling(what, False, f"{_FAULTS[what]} {listing(changes, 50)}, which gets {given}")]
         return rulings
 
-    def _parts(self, absence: Absence) -> list[tuple[int, Absence]]:
-        """A claim as it is proved. A band holds where no row falls below its lower cut, or reaches its upper one."""
-        if (bands := self.model.bands) is None:
-            return [(0, absence)]
-        return [
-            (cut, absence._replace(space=_under(absence.space, bands.sides[cut]), label=side))
-            for cut, side in bands.round(absence.label, absence.label)
-        ]
+    def _ruling(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:
+        """A change is first taken to leave derived columns free, which one certificate can cover."""
+        try:
+            return self._absent(what, absence, certifier, deadline)
+        except (Contradicted, Undecided):
+            if what != "impossible" or not self.definitions:
+                raise
+        derived.prove(absence, self.definitions, lambda part: self._absent(what, part, self._unkept, deadline))
+        return Ruling(what, True, "it rests on a derived column, and was proved for ranges of its parts in turn")
 
     def _absent(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:
         """By a certificate if there is one, and otherwise by the solver."""
@@ -91,9 +88,9 @@ class Verifier(StatedRun):
                 return Ruling(what, True, "", certifier.certify(absence._replace(bounds=bounds), deadline))
             except Uncertified as error:
                 cause = str(error)
-        found = proofs.counterexample(absence, self._beyond_data, deadline)
-        if found is not None:
-            raise Contradicted(found)
+        for part in _parts(absence):
+            if (found := proofs.counterexample(part, self._beyond_data, deadline)) is not None:
+                raise Contradicted(found)
         return Ruling(what, True, cause)
 
     @cached_property
@@ -101,12 +98,13 @@ class Verifier(StatedRun):
         return Restatement(self.domains[True], self.lines, self.run["classes"])
 
     @cached_property
-    def _certifiers(self) -> list[Certifier | None]:
-        """One for the model, or one for each cut of its bands."""
-        if self.model.bands is None:
-            return [Certifier(self.restated, self.keep) if certifiable(self.model) else None]
-        run = self.run | {"classes": ["below", "above"]}
-        return [Verifier(side, run, self.seconds)._certifiers[0] for side in self.model.bands.sides]
+    def _certifier(self) -> Certifier | None:
+        return Certifier(self.restated, self.keep) if certifiable(self.model) else None
+
+    @cached_property
+    def _unkept(self) -> Certifier | None:
+        """For proofs that are not saved. The other gives each proof only once."""
+        return Certifier(self.restated, False) if self.keep and self._certifier else self._certifier
 
     @property
     def _beyond_data(self) -> bool:
@@ -131,6 +129,16 @@ class Verifier(StatedRun):
             )
             for name, column in space.columns.items()
         }
+
+
+def _parts(absence: Absence) -> list[Absence]:
+    """A claim as the solver takes it. A band holds where no row falls below its lower cut, or reaches its upper one."""
+    if (bands := absence.space.model.bands) is None:
+        return [absence]
+    return [
+        absence._replace(space=_under(absence.space, bands.sides[cut]), label=side)
+        for cut, side in bands.round(absence.label, absence.label)
+    ]
 
 
 def _under(space: Domains, side: Model) -> Domains:

@@ -65,8 +65,6 @@ def verify(
     run, records = files.read(path)
     with files.damage(path):
         verifier = Verifier(same_model(model, run, allow_pickle), run, seconds, folder is not None)
-        if folder is not None and verifier.model.bands is not None:
-            raise SufficeError("The proofs of bands are checked, but cannot be saved. Verify without saving proofs.")
         if folder is not None and not certifiable(verifier.model):
             raise SufficeError(
                 f"Only trees and linear models have proofs to save, and this is {verifier.model.title}. "
