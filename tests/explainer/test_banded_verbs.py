@@ -1,5 +1,6 @@
 """The verbs, files and commands on bands, and `within`, against the library on every row of a grid."""
 
+import hashlib
 import itertools
 import json
 import pickle
@@ -11,9 +12,10 @@ import pytest
 import xgboost
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.tree import DecisionTreeRegressor
-from support import full_lines
+from support import full_lines, json_lines
 
 import suffice
+from suffice.verification import checker
 
 GRID = pd.DataFrame(list(itertools.product(range(4), repeat=3)), columns=list("abc")).astype(float)
 LINES = [f"0 <= {name} <= 3 and {name} is integer" for name in GRID]
@@ -58,16 +60,67 @@ def test_reasons_and_changes_hold_on_every_row(graded):
             assert len(change.features) == GRID[grades == other].ne(row).sum(axis=1).min()
 
 
-def test_a_rulebook_is_right_and_is_verified(graded, tmp_path):
+def test_a_rulebook_is_right_and_is_verified(graded, tmp_path, capsys):
     model, explainer, grades = graded
     book = pickle.loads(pickle.dumps(explainer)).rulebook(max_rules=5)
     for rule in book.rules:
         assert {*grades[covered(rule)]} == {rule.prediction}
     book.save(tmp_path / "book.jsonl")
     assert (suffice.Rulebook.load(tmp_path / "book.jsonl").match(GRID) == book.match(GRID)).all()
-    verdict = suffice.verify(model, tmp_path / "book.jsonl", n_jobs=1)
+    verdict = suffice.verify(model, tmp_path / "book.jsonl", n_jobs=1, save_proofs=(folder := tmp_path / "proofs"))
     assert verdict
     assert verdict.methods["certificate"] == len(book.rules) == 5
+    assert checker.main([str(folder)]) == 0
+    proved = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Proved")]
+    assert [line[-2] for line in proved] == [rule.prediction for rule in book.rules]
+    claims = json_lines((folder / "claims.jsonl").read_text())
+    for claim, shift in itertools.product(claims, (1, 2)):
+        forged = [own | {"class": (own["class"] + shift) % 3} if own is claim else own for own in claims]
+        (folder / "claims.jsonl").write_text("".join(json.dumps(own) + "\n" for own in forged))
+        assert checker.main([str(folder)]) == 2
+
+
+@pytest.mark.parametrize("cut", [0, 1])
+def test_a_saved_proof_of_a_middle_band_rests_on_both_cuts(cut, tmp_path, capsys):
+    frame, folder = pd.DataFrame({"x": [0, 1, 2, 3, 4]}), tmp_path / "proofs"
+    model = DecisionTreeRegressor().fit(frame, frame.x)
+    suffice.Explainer(model, missing=False, bands=[1.5, 2.5]).why_to_file(frame[2:3], tmp_path / "r.jsonl", n_jobs=1)
+    assert suffice.verify(model, tmp_path / "r.jsonl", n_jobs=1, save_proofs=folder)
+    assert checker.main([str(folder)]) == 0
+    assert "Cut: 1 starts at 1.5" in capsys.readouterr().out
+    stated, about = (json.loads((folder / name).read_text()) for name in ("model.json", "about.json"))
+    stated["cuts"][cut] = stated["cuts"][1 - cut]
+    (folder / "model.json").write_text(text := json.dumps(stated))
+    (folder / "about.json").write_text(json.dumps(about | {"model_sha256": hashlib.sha256(text.encode()).hexdigest()}))
+    assert checker.main([str(folder)]) == 2
+    assert "Refused: claim 1" in capsys.readouterr().out
+
+
+def test_a_change_keeps_its_margin_from_the_other_bands(graded):
+    model, explainer, grades = graded
+    cuts = explainer.problem.model.bands.cuts
+    figures, margin = model.predict(GRID) if cuts[0] > 1 else model.predict_proba(GRID)[:, 1], (cuts[1] - cuts[0]) / 4
+    inside = {"A": figures < cuts[0] - margin, "C": figures >= cuts[1] + margin}
+    inside["B"] = (figures >= cuts[0] + margin) & (figures < cuts[1] - margin)
+    for grade, to in (("A", "B"), ("C", "B"), ("B", None)):
+        row, wanted = GRID[grades == grade].iloc[0], inside[to] if to else inside["A"] | inside["C"]
+        change = explainer.why_not(row, to=to, margin=margin, distance="scaled", scales=dict.fromkeys(GRID, 1))
+        [at] = np.flatnonzero(GRID.eq(pd.Series(dict(change.example))).all(axis=1))
+        assert wanted[at] and change.outcome == grades[at] and "by a margin of" in change.space
+        assert change.scaled_distance == (GRID[wanted] - row).abs().sum(axis=1).min()
+        assert change.score.cut in cuts and change.score.value == pytest.approx(figures[at])
+    with pytest.raises(suffice.SufficeError, match="smaller margin"):
+        explainer.why_not(row, to="B", margin=margin * 2.1)
+
+
+def test_a_margin_may_pass_over_a_whole_band():
+    frame = pd.DataFrame({"x": range(9)})
+    model = DecisionTreeRegressor().fit(frame, frame.x)
+    explainer = suffice.Explainer(model, ["x is integer"], frame, bands=[1, 4, 5, 6], labels=list("ABCDE"))
+    change = explainer.why_not({"x": 3}, margin=2)
+    assert (change.changes, change.outcome, change.prediction) == ({"x": 6}, "E", "B")
+    assert explainer.why_not({"x": 3}, to=["A", "C", "D"], margin=0.9).changes == {"x": 5}
+    assert explainer.why_not({"x": 4}, to="E", margin=2.5) is None
 
 
 @pytest.mark.parametrize(("text", "stray"), [("2 <= x <= 3", 3), ("1 <= x <= 2", 1)])
@@ -101,7 +154,9 @@ def test_the_commands_take_bands(name, cli, tmp_path):
     assert f"A, B, C, cut at {float(cuts[0])}, {float(cuts[1])}" in (tmp_path / "report.html").read_text()
     status, out, _ = cli("verify", saved, results, "--jobs", 1)
     assert (status, "in bands cut at" in out) == (0, True)
-    assert "cannot be saved" in cli("verify", saved, results, "--save-proofs", tmp_path / "proofs")[2]
+    status, out, errors = cli("why-not", saved, rows, *bands, "--row", 0, "--to", "C", "--margin", 0.05, "--json")
+    found = json.loads(out)
+    assert (status, found["outcome"]) == (0, "C") and found["score"]["value"] >= cuts[1] + 0.05, errors
     results.write_text(results.read_text().replace(f'"bands": [{float(cuts[0])}', '"bands": [0.01'))
     assert cli("verify", saved, results, "--jobs", 1)[0] != 0
     assert "--bands takes numbers" in cli("why", saved, rows, "--bands", "low,high")[2]
@@ -124,6 +179,32 @@ def test_within_keeps_the_output_close(model):
         explainer.why_not(GRID.iloc[0])
     with pytest.raises(suffice.SufficeError, match="positive number"):
         explainer.why(GRID.iloc[0], within=-1)
+
+
+def test_the_command_takes_within(cli, tmp_path):
+    model, saved, rows = SET_UPS["regressor"][0].fit(GRID, AMOUNT), tmp_path / "model.txt", tmp_path / "rows.csv"
+    model.booster_.save_model(saved)
+    rows.write_text("a,b,c\n0,1,2\n3,x,3\n3,3,3\n")
+    status, out, _ = cli("why", saved, rows, "--within", 2, "--json")
+    first, bad, last = json_lines(out)
+    assert (status, bad["row"], "error" in bad) == (1, 1, True)
+    for record, values in ((first, [0, 1, 2]), (last, [3, 3, 3])):
+        [own], inside = model.predict(pd.DataFrame([values], columns=GRID.columns)), GRID
+        for test in record["conditions"]:
+            inside = inside[inside[test["feature"]].between(float(test["low"]), float(test["high"]))]
+        assert record["prediction"] == f"within 2 of {own}" and abs(model.predict(inside) - own).max() <= 2
+        assert (abs(model.predict(pd.DataFrame(record["witnesses"].values())) - own) > 2).all()
+    status, out, _ = cli("why", saved, rows, "--within", 2, "--row", 0)
+    assert status == 0 and first["prediction"] in out
+    for more, fault in [
+        (["--out", tmp_path / "r.jsonl"], "with --json"),
+        (["--bands", 3, "--why-not"], "not go with --bands, --why-not"),
+    ]:
+        status, _, errors = cli("why", saved, rows, "--within", 2, *more)
+        assert status == 2 and fault in errors
+    assert "positive number" in cli("why", saved, rows, "--within", 0)[2]
+    SET_UPS["trees"][0].fit(GRID, BAD).save_model(saved := tmp_path / "model.json")
+    assert "is for a regressor" in cli("why", saved, rows, "--within", 2)[2]
 
 
 def test_within_is_not_for_classes(graded):

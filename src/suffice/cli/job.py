@@ -39,6 +39,7 @@ class Job:
     types: Types
     starts: list[int]  # the number of each batch's first row, and then of all rows
     encoding: str
+    options: Options  # with which the model was read
 
     @property
     def problem(self) -> Problem:
@@ -108,12 +109,12 @@ def open_job(source: Source) -> Job:
         raise RowError(f"{source.model} is a table. Give the model first, then the rows.")
     sheet = Sheet(source.rows, source.encoding)
     data = sheet if source.data == source.rows else None if source.data is None else Sheet(source.data, source.encoding)
-    model, stored = _load(source, sheet, data)
+    model, options = _load(source, sheet, data)
     if names := model.names:
         headed = sheet.headed_by(names), data and data.headed_by(names)
         if headed != (sheet, data):
             sheet, data = headed
-            model, stored = _load(source, sheet, data, model)
+            model, options = _load(source, sheet, data, model)
     lines = parser.read_constraints(source.constraints)
     mentioned = [name for line in lines for name in line.columns]
     columns, named = hints(model, lines), model.named
@@ -140,14 +141,15 @@ def open_job(source: Source) -> Job:
         if lacking:  # then nothing tells which of its rows are feasible, or meet a rule
             print(f"{source.data} lacks {listing(lacking)}, so it only gives names and types.", file=sys.stderr)
         reference = replace(reference, columns=extra | reference.columns, typical=not lacking)
-    reference = in_forms(reference, stored)
+    assert options.data is not None
+    reference = in_forms(reference, options.data)
     explainer = Explainer(model, lines, reference, source.threshold, source.missing, labels=split(source.labels))
     explainer.problem.space.check_forms(own)
-    return Job(explainer, sheet, types, starts, source.encoding)
+    return Job(explainer, sheet, types, starts, source.encoding, options)
 
 
-def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None = None) -> tuple[Model, Table]:
-    """The model, and the cells from which it was told its columns' types."""
+def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None = None) -> tuple[Model, Options]:
+    """The model, and its options. Their data are the cells from which it was told its columns' types."""
     stored = first = sheet.batches[0]
     if not len(first):
         raise RowError(f"{source.rows} has a header but no rows.")
@@ -156,14 +158,14 @@ def _load(source: Source, sheet: Sheet, data: Sheet | None, known: Model | None 
     named = split(source.categories) or ()
     categorical = [column_named(name, stored.columns) for name in named] or [*(stored.categories or first.categories)]
     stored = replace(stored, categories={name: values for name, values in stored.categories.items() if values})
-    if known is not None and not source.model.is_file():  # a pipe can be read only once
-        return known, stored
     options = Options(
         source.threshold, stored, source.allow_pickle,
         categorical=categorical, missing_value=source.missing_value, rounds=source.rounds, bands=_cuts(source.bands),
     )  # fmt: skip
+    if known is not None and not source.model.is_file():  # a pipe can be read only once
+        return known, options
     with _lasting():
-        return load(source.model, options), stored
+        return load(source.model, options), options
 
 
 @contextmanager

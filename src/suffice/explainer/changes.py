@@ -7,10 +7,11 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from suffice.arguments import number_within
+import numpy as np
+
 from suffice.errors import RowError, SufficeError, Undecided, suggestion
 from suffice.explainer.derived import following
-from suffice.explainer.margins import stricter
+from suffice.explainer.margins import read_margin, stricter
 from suffice.explainer.reaches import figure_at, subject_of
 from suffice.explainer.wishes import ChangeOptions, read_wish, rising
 from suffice.oracles.question import Question
@@ -44,7 +45,7 @@ class _Request(NamedTuple):
     reportable: bool
 
     def change(self, claims: tuple[Claim, ...], features: tuple[str, ...], reached: Later[Reached]) -> Change:
-        to = tuple(self.given.problem.labels[label] for label in self.wish.classes)
+        to = tuple(self.instance.problem.labels[label] for label in self.wish.classes)
         return Change(claims, self.given.prediction, features, to, reached)
 
 
@@ -166,9 +167,11 @@ def _request(problem: Problem, row: Any, options: ChangeOptions) -> _Request:
     if problem.definitions:
         wish, recomputed = following(given, options, wish)
         limits += recomputed
-    if number_within("margin", options.margin, 0, 1) and not len(wish.classes) == len(problem.labels) == 2:
-        strict, words = stricter(given, wish.classes[0], options)
+    whole = len(wish.classes) == len(problem.labels)  # no cut is then to be passed
+    if read_margin(problem, options) and not (whole and (len(problem.labels) == 2 or problem.model.bands is not None)):
+        strict, classes, words = stricter(given, wish.classes, options)
         instance, limits = strict.instance(row, True, options.time_limit), [*limits, words]
+        wish = replace(wish, classes=classes)
     return _Request(given, instance, wish, limits, options.reportable)
 
 
@@ -268,7 +271,10 @@ def _score(given: Instance, problem: Problem, point: Point) -> NewScore | None:
     if before is None or after is None:
         return None
     if problem.model.bands is not None:
-        label = subject_of(problem.model, after)
+        model, columns = given.problem.model, problem.space.model_input(np.array([point]))
+        assert model.library.figure is not None
+        after = model.library.figure(columns, int(model.library.predict(columns)[0])) or after
+        label = subject_of(model, after)
         return NewScore(after.value, after.cut, label, after.unit, far=after.far, before=before.value)
     if len(problem.labels) > 2:
         return NewScore(after.value, after.cut, problem.labels[after.label], after.unit, contest=True)

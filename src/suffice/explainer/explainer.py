@@ -223,7 +223,8 @@ class Explainer:
             steps: For some numbers, what their new values must be multiples of.
             orders: For some features, their categories from the lowest up. By default, those of an ordered pandas
                 category or a Polars `Enum` in `data`.
-            margin: With two classes, by how much the new probability must pass the cut.
+            margin: With two classes, by how much the new probability must pass the cut. With bands, how far it, or a
+                regressor's output, must lie from every band that is not to be reached.
             distance: "count" asks for the fewest features, and then the nearest row. "scaled" asks
                 for the nearest row, however many features that takes: the least sum of each number's change over
                 its scale, plus 1 for each change of category.

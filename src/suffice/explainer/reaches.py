@@ -44,6 +44,11 @@ def score_of(instance: Instance) -> Score | None:
     return Score(found.value, found.cut, problem.labels[found.label], found.unit, len(problem.labels) > 2)
 
 
+def output_range(model: Model) -> tuple[float, float]:
+    """What the number that bands cut lies between."""
+    return {None: (0.0, 1.0), "sigmoid": (0.0, 1.0), "exp": (0.0, math.inf)}.get(model.link, (-math.inf, math.inf))
+
+
 def subject_of(model: Model, figure: Figure) -> Hashable:
     """The model's own class whose probability its bands cut. A regressor has none."""
     return None if model.bands is None or model.link else plain(model.bands.sides[0].classes[figure.label])

@@ -14,7 +14,7 @@ import numpy as np
 from suffice.clock import read_seconds
 from suffice.errors import ModelError, SufficeError
 from suffice.explainer import reasons
-from suffice.explainer.reaches import figure_at
+from suffice.explainer.reaches import figure_at, output_range
 from suffice.importers.options import Options
 from suffice.importers.registry import load
 from suffice.models.model import Figure
@@ -23,8 +23,6 @@ from suffice.results.reason import Reason
 from suffice.runs import digests
 
 ANY_CUT = (0.5,)  # which every link reaches
-
-_RANGES = {"exp": (0.0, math.inf), "sigmoid": (0.0, 1.0)}
 
 
 class Regressor:
@@ -53,14 +51,15 @@ class Regressor:
         low, high = kind(output - within), kind(output + within)
         low = np.nextafter(low, kind(math.inf)) if float(low) < output - within else low
         high = np.nextafter(high, kind(math.inf)) if float(high) <= output + within else high
-        least, most = _RANGES.get(model.link or "", (-math.inf, math.inf))
+        least, most = output_range(model)
         below, above = bool(low > least), bool(high < most)
         if not (below or above):
             raise SufficeError(f"Every output of this model is within {within:g} of this row's. Give less.")
         amount, own = (repr(number).removesuffix(".0") for number in (within, output))
         labels = [f"over {amount} below {own}"] * below + [f"within {amount} of {own}"]
         labels += [f"over {amount} above {own}"] * above
-        options = replace(self._options, bands=[float(low)] * below + [float(high)] * above, data=self.problem.data)
+        data = self.problem.data if self._options.data is None else self._options.data
+        options = replace(self._options, bands=[float(low)] * below + [float(high)] * above, data=data)
         return replace(self.problem, model=load(self._model(), options), labels=tuple(labels))
 
     def _model(self) -> Any:

@@ -21,6 +21,11 @@ from suffice.space.conditions import quote_name, quote_value
 from suffice.tables.values import plain, spelling
 
 
+class Banding(NamedTuple):
+    cuts: tuple[float, ...]
+    labels: tuple[Hashable, ...]
+
+
 class ChangeOptions(NamedTuple):
     to: Any = None
     fixed: Iterable[str] = ()
@@ -35,8 +40,8 @@ class ChangeOptions(NamedTuple):
     orders: Mapping[str, Sequence[Hashable]] | None = None
     margin: float = 0.0
     ordered: Mapping[str, Sequence[Hashable]] | None = None  # the orders that the data gives, where `orders` has none
-    #: For a margin: the same problem with another threshold.
-    at_threshold: Callable[[float], Problem] | None = None
+    #: For a margin: the same problem with another threshold, or with other bands.
+    at_threshold: Callable[[float | Banding], Problem] | None = None
 
 
 def orders_in(problem: Problem, data: Any) -> dict[str, list[Hashable]]:

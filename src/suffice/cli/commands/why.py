@@ -11,6 +11,7 @@ from suffice.cli import options
 from suffice.cli.job import Job, open_job
 from suffice.cli.letters import Barred, WordingFile, notice_options
 from suffice.cli.options import Source
+from suffice.cli.within import open_regressor, show_within
 from suffice.clock import TIME_LIMIT
 from suffice.errors import RowError, SufficeError
 from suffice.explainer import batches, records
@@ -33,6 +34,9 @@ def why(
     costs: Annotated[str | None, Option(metavar="A=2,B=0.5", help="Find the cheapest reason. Others cost 1.")] = None,
     order: Annotated[str | None, Option(metavar="A,B", help="Features to try deleting first.")] = None,
     widen: Annotated[bool, Option(help="Widen each condition as far as stays proved.")] = True,
+    within: Annotated[
+        float | None, Option(metavar="X", help="For a regressor: why its output stays this close to the row's own.")
+    ] = None,
     witnesses: Annotated[
         bool | None,
         Option("--witnesses/--no-witnesses", help="Show that each condition is needed. On with --json and --out."),
@@ -58,11 +62,19 @@ def why(
     inputs = [path for path in (source.model, source.rows, source.constraints, source.data) if path and path.exists()]
     if out is not None and out.exists() and any(map(out.samefile, inputs)):
         raise SufficeError(f"{out} is an input of this run. Choose another name for --out.")
-    job = open_job(source)
+    others = {
+        "--out": out, "--why-not": why_not or None, "--fixed": fixed, "--change": change, "--protected": protected,
+        "--notice": notice or None, "--wording": wording, "--barred": barred, "--rulebook": rulebook,
+        "--jobs": None if jobs == 1 else jobs, "--scheduler": scheduler,
+    }  # fmt: skip
+    job = open_job(source) if within is None else open_regressor(source, others)
     evidence = (as_json or out is not None) if witnesses is None else witnesses
     wanted = WhyOptions(kind, smallest, options.split(order), widen, options.amounts(costs, "--costs"), time_limit)
     if source.data is None and wanted == WhyOptions(time_limit=time_limit) and not as_json:
         print(_HINT, file=sys.stderr)
+    if within is not None:
+        show_within(source, job, row, within, wanted, evidence, as_json)
+        return
     held = batches.held(job.problem, options.split(fixed) or (), options.split(change))
     letter = notice_options(4, wording, barred) if notice or wording is not None or barred is not None else None
     why_not |= fixed is not None or change is not None

@@ -1,5 +1,6 @@
 """`suffice why-not` and `suffice all-why-not`."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated, Any, NamedTuple
 
@@ -12,7 +13,8 @@ from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError
 from suffice.explainer import changes
-from suffice.explainer.wishes import ChangeOptions
+from suffice.explainer.wishes import Banding, ChangeOptions
+from suffice.problem import Problem
 from suffice.space import Choice
 from suffice.tables.values import parse_number
 
@@ -36,7 +38,9 @@ Limits = Annotated[
 ]
 Steps = Annotated[str | None, Option("--steps", metavar="A=N,B=N", help="New values are multiples of these.")]
 Orders = Annotated[str | None, Option("--orders", metavar="A=X|Y|Z,B=X|Y", help="Categories, from the lowest up.")]
-Margin = Annotated[float, Option("--margin", metavar="P", help="By how much the probability must pass the cut.")]
+Margin = Annotated[
+    float, Option("--margin", metavar="P", help="By how much the probability or output must pass the cut.")
+]
 
 
 class Moves(NamedTuple):
@@ -105,8 +109,15 @@ def _wanted(source: Source, job: Job, moves: Moves, time_limit: float) -> Change
         margin=moves.margin,
         reportable=moves.reportable,
         time_limit=time_limit,
-        at_threshold=cache(lambda threshold: open_job(source._replace(threshold=threshold)).problem),
+        at_threshold=cache(partial(_at_threshold, source)),
     )
+
+
+def _at_threshold(source: Source, threshold: float | Banding) -> Problem:
+    if not isinstance(threshold, Banding):
+        return open_job(source._replace(threshold=threshold)).problem
+    job = open_job(source._replace(bands=",".join(map(repr, threshold.cuts)), labels=None))
+    return replace(job.problem, labels=threshold.labels)
 
 
 def _named(job: Job, text: str | None, option: str) -> list[tuple[str, str]]:
