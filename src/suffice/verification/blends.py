@@ -27,7 +27,7 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
     singles = [blend.network.single] * len(blend.network.layers[0].biases) + [own.trees.single for own in blend.voters]
     links = [partial(_mirrored, link, single, sign) for link, single in zip(blend.links, singles, strict=True)]
     units = _units(model, blend, unknown, sign, links)
-    voters = [_Ballot(model, *own, unknown, rival) for own in zip(blend.voters, links[len(units) :], strict=True)]
+    voters = [_Elector(model, *own, unknown, rival) for own in zip(blend.voters, links[len(units) :], strict=True)]
     ceilings, program = [own for own, _ in units] + [voter.ceiling for voter in voters], unknown.program
     lead = total((-sign * cut.at, ONE), *((1, own.value) for own in ceilings))
     tolerance = NETWORK_TOLERANCE * max(1.0, sum(own.rise for own in ceilings))
@@ -75,7 +75,7 @@ def _units(
     return units
 
 
-class _Ballot:
+class _Elector:
     """What one voter adds. Its ceiling takes the lead before the division."""
 
     def __init__(
