@@ -248,3 +248,16 @@ def test_verify_judges_impossible_changes_as_by_brute_force(formula, make, tmp_p
     found = suffice.verify(model, path, n_jobs=1)
     assert [row for row, _ in found.faults] == [3, 4, 5] and found.checked["impossible"] == 3, found
     assert any("derived column" in cause for cause in found.uncertified)
+
+
+def test_a_file_cannot_freeze_a_derived_column_by_calling_its_part_text(tmp_path):
+    frame, _ = loans()
+    model, path = tree().fit(frame[["dti"]], frame.dti > 0.5), tmp_path / "r.jsonl"
+    rows = recomputed(frame.head(2).assign(debt=[0.0, 1.0]))
+    Explainer(model, [DTI], frame).why_to_file(rows, path, 1, why_not=True, fixed=["debt"])
+    assert called_impossible(path) == [1]
+    first, second = map(json.loads, path.read_text().splitlines())
+    next(own for own in first["run"]["features"] if own["name"] == "income")["values"] = ["none"]
+    path.write_text(f"{json.dumps(first)}\n{json.dumps(second)}\n")
+    found = suffice.verify(model, path, n_jobs=1)
+    assert not found and not found.checked["impossible"], found

@@ -13,10 +13,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer
+from sklearn.tree import DecisionTreeClassifier
 from support import full_lines
 
 import suffice
-from suffice.verification import checker
+from suffice.verification import checker, enclosures, proofs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -24,12 +25,28 @@ LINE = pd.DataFrame({"x": [1.0, 2, 3, 4]}), [0, 0, 1, 1]
 FREE, CLAUSE, SUM = TIES
 
 
-@pytest.mark.parametrize(
-    ("name", "tie"),
-    [("folds after a curve", SUM), ("folds of boosters", CLAUSE), ("hard", FREE), ("contrary", FREE)],
-)
-def test_boxes_are_judged_as_by_brute_force(name, tie):
+@pytest.mark.parametrize(("name", "tie"), [("folds after a curve", SUM), ("hard", CLAUSE), ("contrary", FREE)])
+def test_the_program_judges_boxes_as_brute_force_does(name, tie, monkeypatch):
+    monkeypatch.setattr(enclosures, "MAX_MEMBERS", 0)
     assert_as_by_brute_force(name, tie, 2)
+
+
+@pytest.mark.parametrize(("name", "tie"), [("folds of boosters", CLAUSE), ("contrary", FREE)])
+def test_planes_alone_judge_boxes_as_brute_force_does(name, tie, monkeypatch):
+    monkeypatch.delattr(proofs, "counterexample")
+    assert_as_by_brute_force(name, tie, 4)
+
+
+def test_a_box_is_halved_where_only_a_mix_of_its_rows_would_win(monkeypatch):
+    """Each tree is sure of the second class on one side, and only just against it on the other."""
+    rows = pd.DataFrame({"x": [0] * 5 + [1] * 5})
+    model = voting("hard", *(DecisionTreeClassifier() for _ in range(2)), LogisticRegression()).fit(rows, rows.x)
+    model.estimators_[0].fit(rows, [1] * 7 + [0] * 3)
+    model.estimators_[1].fit(rows, [0] * 3 + [1] * 7)
+    monkeypatch.delattr(proofs, "counterexample")
+    for bias, holds in ((-9.0, True), (9.0, False)):
+        model.estimators_[2].intercept_ = np.array([bias])
+        assert judge(model, ["0 <= x <= 1"], "x")({"x": (0, 1)}, 0).holds is holds
 
 
 def pair(kind, *lines):

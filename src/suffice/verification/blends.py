@@ -24,8 +24,7 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
     assert isinstance(cut, Cut)
     rival = int(cut.rising) ^ label  # 1 if it lies above the cut
     sign = 2 * rival - 1
-    singles = [blend.network.single] * len(blend.network.layers[0].biases) + [own.trees.single for own in blend.voters]
-    links = [partial(_mirrored, link, single, sign) for link, single in zip(blend.links, singles, strict=True)]
+    links = mirrored_links(blend, sign)
     units = _units(model, blend, unknown, sign, links)
     voters = [_Elector(model, *own, unknown, rival) for own in zip(blend.voters, links[len(units) :], strict=True)]
     ceilings, program = [own for own, _ in units] + [voter.ceiling for voter in voters], unknown.program
@@ -42,6 +41,16 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
 
     clear = [total((1, lead), (-tolerance, ONE)), *(room for _, room in units)]
     return Threat(lead, -cut.band - _SLACK, refine, True, clear * model.varies)
+
+
+def mirrored_links(blend: Blend, sign: int) -> list[Callable[[Floats], Floats]]:
+    singles = [blend.network.single] * len(blend.network.layers[0].biases) + [own.trees.single for own in blend.voters]
+    return [partial(_mirrored, link, single, sign) for link, single in zip(blend.links, singles, strict=True)]
+
+
+def unit_rounding(blend: Blend) -> float:
+    """The share of the sizes of its terms by which a sum may be off."""
+    return (blend.network.inputs + 16) * (2.0**-23 if blend.network.single else 2.0**-52)
 
 
 def _mirrored(link: Contribution, single: bool, sign: int, scores: Floats) -> Floats:
@@ -63,7 +72,7 @@ def _units(
     for at, (name, ends) in enumerate(input_ends(model.inputs[: blend.network.inputs], unknown)):
         columns[name] = columns.get(name, 0) + sign * weights[:, at, None, None] * ends
         sizes = sizes + np.maximum(np.abs(weights[:, at]), model.gains[at] if model.gains else 0) * np.abs(ends).max()
-    errors = (blend.network.inputs + 16) * (2.0**-23 if blend.network.single else 2.0**-52) * sizes + blend.band
+    errors = unit_rounding(blend) * sizes + blend.band
     units = []
     for unit, (bias, error) in enumerate(zip((sign * biases).tolist(), errors.tolist(), strict=True)):
         score = total((bias, ONE), *((1, unknown.affine(name, *own[unit].tolist())) for name, own in columns.items()))

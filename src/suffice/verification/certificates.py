@@ -18,7 +18,7 @@ from suffice.verification.domains import Values
 from suffice.verification.statement import Restatement, Uncertified
 
 _REMEMBERED = 2**16  # claims that need no second proof
-_PROVED, _OPEN = 0, 1  # of the prover's attempts; any other grew too long
+PROVED, OPEN = 0, 1  # of the prover's attempts; any other grew too long
 _NO_CLAUSE = "it rests on a constraint that is not a clause"
 _INDEXES = (
     "cells first leaf_tree path_leaf path_side range_side range_from range_to piece_link piece_low piece_high link_tree"
@@ -65,14 +65,14 @@ class Certifier:
         try:
             for duel, contest in zip(model.duels(claim), model.contests(label), strict=False):
                 status, words = attempt(duel, clauses, room, deadline)
-                if status == _OPEN:
+                if status == OPEN:
                     box = duel.box & checker.from_edges(words.tolist(), model.size)
                     row = self._restated.row(box, absence, _leaning(*contest))
                     meets = absence.covers(row)
                     if meets and space.predict([row]) != [label]:
                         raise Contradicted(row)
                     raise Uncertified("only the library can decide a close call" if meets else _NO_CLAUSE)
-                if status != _PROVED:
+                if status != PROVED:
                     raise Uncertified(f"its proof would have more than {checker.MAX_WORDS:,} words")
                 end = checker.check_duel(duel, claim["constrained"], words, 0, poll)
                 proofs.append(words[:end])

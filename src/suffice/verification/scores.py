@@ -30,6 +30,11 @@ class Threat:
     clear: Sequence[Sum] = ()
 
 
+def rounding(trees: Trees, size: float) -> float:
+    """How far a lead whose terms have this size may be off before the division, as each addition rounds once."""
+    return float((len(trees.roots) + 2) * (2.0**-23 if trees.single else 2.0**-52) * size)
+
+
 class Leaves(NamedTuple):
     """The leaves of some trees that an unknown row may reach, in tree order."""
 
@@ -50,9 +55,7 @@ class Leaves(NamedTuple):
         return all((part == np.round(part)).all() for part in parts) and bool(self.size.max() * GRID < 2**22)
 
     def rounding(self, rival: int, label: int) -> float:
-        """How far a lead may be off before the division, as each addition rounds once."""
-        unit = 2.0**-23 if self.trees.single else 2.0**-52
-        return float((len(self.starts) + 2) * unit * self.size[[rival, label]].sum())
+        return rounding(self.trees, self.size[[rival, label]].sum())
 
     def lead(self, rival: int, label: int) -> Sum:
         """One output less another, before the division."""

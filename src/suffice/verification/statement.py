@@ -178,7 +178,7 @@ class Restatement:
             if holds(statement, {name: value for name, (value, _) in zip(names, choice, strict=True)}) != truth
         ]
 
-    def _allowed(self, space: Domains, name: str, test: Test | None, bounds: Bounds) -> Stretches:
+    def allowed(self, space: Domains, name: str, test: Test | None, bounds: Bounds) -> Stretches:
         """The cells in which some value passes a test, each cut down to the least and the greatest that do."""
         own = self.cells[name]
         if self.space.listed[name] is not None:
@@ -203,7 +203,7 @@ class Restatement:
         for name in self.space.names:
             key = name, name in space.whole, repr(tests.get(name)), bounds.get(name)
             if (known := self._known.get(key)) is None:
-                known = self._side(name, self._allowed(space, name, tests.get(name), bounds))
+                known = self._side(name, self.allowed(space, name, tests.get(name), bounds))
                 if len(self._known) > 4096:
                     self._known.clear()
                 self._known[key] = known
@@ -233,7 +233,7 @@ class Restatement:
         (space, tests, _, bounds, near), row = absence, {}
         for name, own in self.cells.items():
             inside = {value for cell, value in enumerate(own.values, self.first[name]) if box >> cell & 1}
-            allowed = self._allowed(space, name, tests.get(name), bounds)
+            allowed = self.allowed(space, name, tests.get(name), bounds)
             allowed = allowed.keep(allowed.where(inside.__contains__))
             values = allowed.values.tolist()
             if self.space.listed[name] is None:

@@ -6,15 +6,19 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from suffice.clock import check_deadline
 from suffice.constraints import parser
 from suffice.errors import Undecided, listing
 from suffice.models.model import Model
+from suffice.models.networks import Blend
 from suffice.runs.records import Record, reasons
 from suffice.space.conditions import quote_name
-from suffice.verification import derived, proofs
+from suffice.verification import derived, enclosures, proofs
 from suffice.verification.certificates import Certificate, Certifier, Contradicted
+from suffice.verification.checker import Invalid
 from suffice.verification.conditions import Absence, Allowance, Test, Untrue, shown
 from suffice.verification.domains import Domains, Values
+from suffice.verification.planes import Woods
 from suffice.verification.run import StatedRun
 from suffice.verification.statement import Restatement, Uncertified, certifiable
 
@@ -40,6 +44,7 @@ class Verifier(StatedRun):
         """With `keep`, certificates come with their proofs."""
         super().__init__(model, run)
         self.seconds, self.keep = seconds, keep
+        self._woods: dict[int, Woods] = {}  # for a blend, or for each cut of its bands
 
     def __reduce__(self) -> Any:
         return Verifier, (self.model, self.run, self.seconds, self.keep)
@@ -82,16 +87,34 @@ class Verifier(StatedRun):
     def _absent(self, what: str, absence: Absence, certifier: Certifier | None, deadline: float) -> Ruling:
         """By a certificate if there is one, and otherwise by the solver."""
         cause = "only trees and linear models have certificates"
+        bounds = proofs.stretched(absence.bounds) if self._beyond_data else absence.bounds
         if certifier is not None:
-            bounds = proofs.stretched(absence.bounds) if self._beyond_data else absence.bounds
             try:
                 return Ruling(what, True, "", certifier.certify(absence._replace(bounds=bounds), deadline))
             except Uncertified as error:
                 cause = str(error)
         for part in _parts(absence):
+            if self._enclosed(part._replace(bounds=bounds), deadline):
+                continue
             if (found := proofs.counterexample(part, self._beyond_data, deadline)) is not None:
                 raise Contradicted(found)
         return Ruling(what, True, cause)
+
+    def _enclosed(self, absence: Absence, deadline: float) -> bool:
+        """Whether a claim about a blend with trees could be proved with no integer program."""
+        model = absence.space.model
+        if not (
+            isinstance(blend := model.score, Blend) and blend.voters and len(blend.links) <= enclosures.MAX_MEMBERS
+        ):
+            return False
+        try:
+            if id(model) not in self._woods:
+                self._woods[id(model)] = Woods(model, self.domains[True], self.lines)
+            enclosures.prove(self._woods[id(model)], absence, deadline)
+        except (Uncertified, Invalid):
+            check_deadline(deadline)
+            return False
+        return True
 
     @cached_property
     def restated(self) -> Restatement:
