@@ -12,9 +12,10 @@ constexpr double noise = 1e-9; // a smaller lead may be rounding
 
 } // namespace
 
-Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
-                 const std::vector<Clause> &learned)
-    : ensemble_(ensemble), label_(label), other_(other), box_(box), terms_(terms), blend_(ensemble.blends.empty() ? nullptr : &ensemble.blends[label]), clauses_{&stated, &learned} {
+Climber::Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms,
+                 const std::vector<Clause> &stated, const std::vector<Clause> &learned)
+    : ensemble_(ensemble), label_(label), other_(other), box_(box), terms_(terms),
+      blend_(ensemble.blends.empty() ? nullptr : &ensemble.blends[label]), clauses_{&stated, &learned} {
     for (size_t t = 0; t < ensemble.trees.size(); ++t)
         if (ensemble.feeds(ensemble.trees[t], label) || ensemble.feeds(ensemble.trees[t], other))
             trees_.push_back(static_cast<int>(t));
@@ -119,10 +120,12 @@ double Climber::step(int feature) {
     return rise;
 }
 
-void Climber::pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
+bool Climber::pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
                    double margin) {
     point_ = point;
     double lead = measure();
+    if (blend_ && lead <= -margin)
+        return false;
     for (bool partly : {false, true})
         for (int feature : order) {
             const Axis &axis = ensemble_.axes[feature];
@@ -141,6 +144,7 @@ void Climber::pull(std::vector<int> &point, const std::vector<int> &near, const 
                 }
         }
     point = point_;
+    return true;
 }
 
 void Climber::move(int feature, int place) {
@@ -218,7 +222,8 @@ void Climber::blend_profiles(int feature, int low, int high) {
     profile_.assign(length, 0);
     for (int i = 0; i + 1 < length; ++i) {
         const double *scores = &trial_[i * members];
-        profile_[i] = i && std::equal(scores, scores + members, scores - members) ? profile_[i - 1] : blend_->lead(scores);
+        profile_[i] =
+            i && std::equal(scores, scores + members, scores - members) ? profile_[i - 1] : blend_->lead(scores);
     }
     std::adjacent_difference(profile_.begin(), profile_.end(), profile_.begin());
     work_ += length * members;

@@ -12,8 +12,8 @@ namespace suffice {
 class Climber {
   public:
     // It refers to the box, the terms and the two lists of clauses, which may change between climbs.
-    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms, const std::vector<Clause> &stated,
-            const std::vector<Clause> &learned);
+    Climber(const Ensemble &ensemble, int label, int other, const Box &box, const Terms &terms,
+            const std::vector<Clause> &stated, const std::vector<Clause> &learned);
 
     // Call it whenever the box has changed.
     void restart();
@@ -23,7 +23,8 @@ class Climber {
 
     // Moves a point toward `near` for as long as its lead stays above minus the margin: in some order, each
     // feature the whole way if it can go, and then each number as far as it can. `first` goes part of the way at once.
-    void pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
+    // False for a point of a blend whose lead is not clear to begin with.
+    bool pull(std::vector<int> &point, const std::vector<int> &near, const std::vector<int> &order, int first,
               double margin);
 
     const std::vector<int> &point() const { return point_; }
@@ -57,7 +58,7 @@ class Climber {
     std::vector<std::pair<double, int>> starts_;
     std::vector<Piece> pieces_, stack_;
     std::vector<double> profile_, sums_, scores_, trial_; // sums are the parts', and scores a blend's members'
-    int low_ = 0; // the first place of the last survey
+    int low_ = 0;                                         // the first place of the last survey
     double best_lead_ = 0;
     size_t climbs_ = 0;
     std::uint64_t seed_ = 0;

@@ -105,8 +105,8 @@ Search::Result Search::attempt(long long steps) {
         if (entry.contest.others.empty())
             return find();
         if (!entry.climber)
-            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_, terms_,
-                                                      engine_->clauses, learned_);
+            entry.climber = std::make_unique<Climber>(ensemble_, entry.contest.label, entry.contest.others[0], box_,
+                                                      terms_, engine_->clauses, learned_);
         contest_ = &entry.contest, climber_ = entry.climber.get();
         climber_->restart();
         for (int climbs = 0; climbs < (steps ? climbs_before_proof : climbs_alone); ++climbs)
@@ -141,7 +141,7 @@ bool Search::summit(double lead) {
     ensemble_.score(point_, scores_);
     if ((outcome() != Outcome::wins && !ensemble_.has_units()) || !satisfies(engine_->clauses, point_))
         return false;
-    if (engine_->complete)
+    if (engine_->decides())
         return true;
     Box cells;
     for (int place : point_)
@@ -151,7 +151,7 @@ bool Search::summit(double lead) {
 
 // Climbs from some of the points that the bound suggests, and from ever fewer as a proof grows likelier.
 bool Search::guess(const std::vector<int> &positions) {
-    if (!climber_ || steps_ < next_climb_ || !(engine_->complete || ensemble_.has_units()))
+    if (!climber_ || steps_ < next_climb_ || !engine_->complete)
         return false;
     for (int feature = 0; feature < ensemble_.features(); ++feature)
         point_[feature] = table_->start[positions[feature]];
@@ -195,10 +195,12 @@ bool Search::search_fresh(Box whole, bool all_trees) {
         Box box = std::move(boxes.back());
         boxes.pop_back();
         host_.poll();
-        Compiled compiled = compile(ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget,
-                                    [&] { ++steps_, host_.poll(); }, [&](const auto &slacks) { return viable(box, slacks); });
+        Compiled compiled = compile(
+            ensemble_, engine_->clauses, box, *contest_, all_trees, engine_->budget, [&] { ++steps_, host_.poll(); },
+            [&](const auto &slacks) { return viable(box, slacks); });
         if (compiled.table) {
-            Brancher brancher(ensemble_, *contest_, std::make_shared<const Table>(std::move(*compiled.table)), engine_->quick);
+            Brancher brancher(ensemble_, *contest_, std::make_shared<const Table>(std::move(*compiled.table)),
+                              engine_->quick);
             for (int feature = 0; feature < ensemble_.features(); ++feature)
                 brancher.reset(feature, box[feature], near_[feature]);
             table_ = &brancher.table(), within_ = &box;
@@ -255,7 +257,7 @@ Outcome Search::outcome() const {
 }
 
 bool Search::point(const std::vector<int> &positions) {
-    if (!engine_->complete)
+    if (!engine_->decides())
         return false;
     for (int feature = 0; feature < ensemble_.features(); ++feature) {
         const int *range = &table_->start[positions[feature]];
@@ -277,18 +279,18 @@ bool Search::box(Brancher &brancher, bool single) {
     ensemble_.score(point_, scores_);
     const Outcome result = outcome();
     const bool bystanders = !table_->all_trees && static_cast<int>(contest_->others.size()) + 1 < ensemble_.classes();
-    if (!single || (result == Outcome::close && bystanders)) {
+    if (table_->coarse || !single || (result == Outcome::close && bystanders)) {
         const Table *table = table_;
         const Box *within = within_;
         const size_t known = learned_.size();
-        const bool found = search_fresh(std::move(box), true);
+        const bool found = search_fresh(std::move(box), !table->coarse || table->all_trees);
         table_ = table, within_ = within;
         std::for_each(learned_.begin() + known, learned_.end(), [&](const Clause &clause) { brancher.learn(clause); });
         return found;
     }
     if (result == Outcome::loses || (result == Outcome::close && !ensemble_.has_units() && !wanted_[classify()]))
         return false;
-    if (engine_->complete && satisfies(engine_->clauses, point_))
+    if (engine_->decides() && satisfies(engine_->clauses, point_))
         return true;
     if (admit(box))
         return true;

@@ -3,13 +3,15 @@
 import copy
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from suffice.importers import curves, tabulated
+from suffice.importers import curves, projections, tabulated
 from suffice.importers.estimators import check_fitted, is_from, is_stock, names_of, pipeline_steps, quietly
+from suffice.importers.formulas import Design
 from suffice.importers.lanes import Block, Lane
 from suffice.importers.refusals import named, refusal
 from suffice.importers.steps import (
@@ -37,10 +39,12 @@ _MAX = sys.float_info.max
 class Tracer:
     """Follows raw columns through transformers."""
 
-    def __init__(self) -> None:
+    def __init__(self, shared: Collection[int] = ()) -> None:
+        self._shared = shared  # the raw columns that the user holds in float32, which a step may be given uncopied
         #: Lanes whose last step may refuse a value. It does so even if a later selector drops the column.
         self.demands: list[Lane] = []
         self.imputed: dict[int, str] = {}  # the raw columns that are read only where present, and the imputer to blame
+        self._in_place = False  # whether some step has been told to make no copy
 
     def trace(self, transformer: Any, block: Block) -> Block:
         from sklearn import compose, feature_selection, impute, pipeline, preprocessing
@@ -56,8 +60,17 @@ class Tracer:
             for step in steps:
                 block = self.trace(step, block)
             return block
-        if is_stock(transformer, preprocessing.FunctionTransformer):
+        self._in_place |= getattr(transformer, "copy", True) is False
+        function = is_stock(transformer, preprocessing.FunctionTransformer)
+        if block.mix is not None and not is_stock(transformer, pipeline.FeatureUnion):
+            return block if function and transformer.func is None else projections.then(block, transformer)
+        if projections.is_projection(transformer):
+            lanes = [self.demand(lane, Numeric(False, -_MAX, _MAX)) for lane in block.lanes]
+            return projections.then(block._replace(lanes=lanes), transformer)
+        if function:
             return self._function(transformer, block)
+        if isinstance(transformer, Design):
+            return transformer.trace(block, self.demand)
         if (table := tabulated.reader_of(transformer)) is not None:
             with quietly():
                 return table(transformer, block, self.demand)
@@ -115,9 +128,10 @@ class Tracer:
 
     def _side_by_side(self, transformer: Any, parts: Sequence[tuple[Any, Block]]) -> Block:
         if transformer.transformer_weights:
-            raise unsupported(f"A {type(transformer).__name__} with transformer_weights")
+            raise unsupported(f"A {type(transformer).__name__} with transformer_weights", "Fit it without them.")
         blocks = [self.trace(member, block) for member, block in parts]
-        return Block([lane for block in blocks for lane in block.lanes], any(block.sparse for block in blocks))
+        lanes = [lane for block in blocks for lane in block.lanes]
+        return Block(lanes, any(block.sparse for block in blocks), mix=projections.joined(blocks))
 
     def _encoder(self, encoder: Any, block: Block) -> Block:
         """The encoder's own output for each category, an unknown value and the missing one is the table."""
@@ -208,9 +222,20 @@ class Tracer:
             block = self._numeric(checker, block)
         if transformer.func is None:
             return block
-        steps = [curves.of_function(transformer, at, len(block.lanes)) for at in range(len(block.lanes))]
-        narrow = any(lane.dtype.itemsize < 8 for lane in block.lanes)
-        return self._bent(transformer, block, [[step] for step in steps], narrow)._replace(names=block.names)
+        _refuse_sparse(transformer, block)
+        if (transformer.func is np.asarray or transformer.func is np.array) and not transformer.kw_args:
+            return _as_array(block)
+        block = _as_array(block) if transformer.validate else block
+        if block.names is None and any(lane.dtype != block.dtype for lane in block.lanes):  # an array, or a frame?
+            raise unsupported("A FunctionTransformer on unnamed columns of several types", "Give it only float64.")
+        lanes = []
+        for at, lane in enumerate(block.lanes):
+            copied = not self._in_place and any(isinstance(step, Fill | Operation | Curve) for step in lane.steps)
+            step = curves.of_function(
+                transformer, at, len(block.lanes), lane.dtype, lane.column in self._shared and not copied
+            )
+            lanes.append(self.demand(lane, Numeric(True)).then(step, dtype=Block([lane]).floating))
+        return Block(lanes, names=block.names)
 
     def _power(self, transformer: Any, block: Block) -> Block:
         least = math.ulp(0.0) if transformer.method == "box-cox" else -_MAX
@@ -222,13 +247,11 @@ class Tracer:
         steps = [curves.of_quantiles(transformer, at) for at in range(len(block.lanes))]
         return self._bent(transformer, self._numeric(transformer, block), steps)
 
-    def _bent(self, transformer: Any, block: Block, steps: Sequence[Sequence[Step]], narrow: bool = False) -> Block:
-        if block.sparse or narrow or block.floating == np.float32:
-            raise unsupported(
-                f"A {named(transformer)} on sparse or narrow numbers", "Give it dense columns of float64."
-            )
-        pairs = zip(block.lanes, steps, strict=True)
-        return Block([self.demand(lane, Numeric(True)).then(*own, dtype=np.float64) for lane, own in pairs])
+    def _bent(self, transformer: Any, block: Block, steps: Sequence[Sequence[Curve]]) -> Block:
+        _refuse_sparse(transformer, block)
+        typed = [[replace(curve, single=block.floating == np.float32) for curve in own] for own in steps]
+        pairs = zip(block.lanes, typed, strict=True)
+        return Block([self.demand(lane, Numeric(True)).then(*own, dtype=block.floating) for lane, own in pairs])
 
     def _indicator(self, indicator: Any, block: Block) -> Block:
         marker = plain(indicator.missing_values)
@@ -289,6 +312,14 @@ class Tracer:
         return block._replace(lanes=[lanes[position] for position in selector.get_support(indices=True)])
 
 
+def _refuse_sparse(transformer: Any, block: Block) -> None:
+    if block.sparse:
+        raise unsupported(
+            f"A {named(transformer)} on a sparse matrix",
+            "Keep the matrix dense, with sparse_threshold=0 or sparse_output=False.",
+        )
+
+
 def _is_nan(value: Any) -> bool:
     return isinstance(value, float) and math.isnan(value)
 
@@ -302,7 +333,7 @@ def _gives_frames(transformer: Any) -> bool:
 
 def _as_array(block: Block) -> Block:
     dtype = block.dtype
-    return Block([lane.then(dtype=dtype) for lane in block.lanes], block.sparse)
+    return Block([lane.then(dtype=dtype) for lane in block.lanes], block.sparse, mix=block.mix)
 
 
 def _accepts(transformer: Any, value: float, block: Block) -> bool:
