@@ -29,7 +29,6 @@ _STRIDE = 64  # of those, for the linear program
 _DEPTH = (
     0.25  # how far from the known rows toward the scores to shut out a plane is sought. A near one is slow to prove
 )
-_APART = 1e-5  # the least gap in which one is
 _CLOSE = 1e-7  # scores, or a blend and its cut, that are left to the solver to tell apart
 
 
@@ -149,7 +148,7 @@ class _Enclosure:
             check_deadline(self._deadline)
             weights, shares = self._away(scores)
             best = max(float(weights @ own) for own in [own.scores for own in self._known] or [self._planes.low - 1])
-            if not (gap := float(weights @ scores) - best) > _APART:
+            if not (gap := float(weights @ scores) - best) * _DEPTH > max(self._planes.blur(weights), _CLOSE):
                 if np.count_nonzero(shares) < 2:
                     raise Uncertified("only the library can decide a close call")
                 raise _Between(*(self._known[at] for at in np.argsort(-shares)[:2]))

@@ -26,6 +26,7 @@ from suffice.verification.domains import Domains, Values
 from suffice.verification.scores import rounding
 from suffice.verification.statement import Restatement, Uncertified
 
+_UNITS = 2.0**35  # of the prover, in the greatest sum
 _WILD = 1e6  # a leaf below minus this is raised to it. One above leaves too few digits for the rest
 
 
@@ -109,15 +110,19 @@ class Planes:
             theirs, ours = (stated.adds(trees, leaves, output) for output in (rival, 1 - rival))
             found.append(np.zeros((2, len(ours), len(blend.links))))
             found[-1][..., number - len(blend.voters)] = (theirs - ours) / own.divisor
-            terms = np.maximum.reduceat(np.abs(theirs) + np.abs(ours), np.cumsum([0, *map(len, leaves)])[:-1])
-            error = rounding(own, np.abs(own.base).sum() + terms.sum())
+            starts = np.cumsum([0, *map(len, leaves)])[:-1].tolist()
+            error = rounding(own, np.column_stack([theirs, ours]), starts, [own.base[rival], own.base[1 - rival]])
             bases.append((own.base[rival] - own.base[1 - rival] + error) / own.divisor + voter.band)
         return found, bases
+
+    def blur(self, weights: Floats) -> float:
+        """By how much a row that is found may fall short of its level, as the prover counts in whole units."""
+        return float(4 * (len(self._trees) + 1) * (self._size @ weights) / _UNITS)
 
     def reaching(self, weights: Floats, level: float, deadline: float) -> Sighting | None:
         """A row whose weighted scores about reach a level. None if it is proved that none does."""
         duel, weighted = self._duel, self._gains @ weights
-        scale = 2.0**34 / (self._size @ weights + abs(level - self._base @ weights))
+        scale = _UNITS / (self._size @ weights + abs(level - self._base @ weights))
         duel.gains = np.ceil(weighted.max(axis=0) * scale).astype(np.int64) + 1  # with one for the floats' rounding
         duel.need = math.floor((level - self._base @ weights) * scale) - 1
         status, words = certificates.attempt(duel, self._clauses, checker.MAX_WORDS, deadline)

@@ -30,9 +30,15 @@ class Threat:
     clear: Sequence[Sum] = ()
 
 
-def rounding(trees: Trees, size: float) -> float:
-    """How far a lead whose terms have this size may be off before the division, as each addition rounds once."""
-    return float((len(trees.roots) + 2) * (2.0**-23 if trees.single else 2.0**-52) * size)
+def rounding(trees: Trees, gains: Floats, starts: Sequence[int], bases: Sequence[float]) -> float:
+    """How far some outputs may be off in all, before the division. `gains` has a row for each leaf that is reached.
+
+    Each term, each running sum and the last steps round once, by a share of their size.
+    """
+    least, most = (np.vstack([bases, pick.reduceat(gains, starts)]) for pick in (np.minimum, np.maximum))
+    sums, unit = np.maximum(-least.cumsum(axis=0), most.cumsum(axis=0)), 2.0**-24 if trees.single else 2.0**-51
+    sizes = np.maximum(-least, most).sum() + sums.sum() + 2 * sums[-1].sum()
+    return float(unit * sizes * (1 + unit) ** (len(starts) + 4))
 
 
 class Leaves(NamedTuple):
@@ -44,18 +50,16 @@ class Leaves(NamedTuple):
     starts: list[int]  # each tree's first
 
     @property
-    def size(self) -> Floats:
-        """The most that each output's terms add up to, without their signs."""
-        return np.asarray(np.abs(self.trees.base) + np.maximum.reduceat(np.abs(self.gains), self.starts).sum(axis=0))
-
-    @property
     def exact(self) -> bool:
         """Whether no addition rounds."""
+        size = np.abs(self.trees.base) + np.maximum.reduceat(np.abs(self.gains), self.starts).sum(axis=0)
         parts = self.gains * GRID, np.array(self.trees.base) * GRID
-        return all((part == np.round(part)).all() for part in parts) and bool(self.size.max() * GRID < 2**22)
+        return all((part == np.round(part)).all() for part in parts) and bool(size.max() * GRID < 2**22)
 
     def rounding(self, rival: int, label: int) -> float:
-        return rounding(self.trees, self.size[[rival, label]].sum())
+        return rounding(
+            self.trees, self.gains[:, [rival, label]], self.starts, [self.trees.base[own] for own in (rival, label)]
+        )
 
     def lead(self, rival: int, label: int) -> Sum:
         """One output less another, before the division."""
