@@ -2,18 +2,17 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Line, Logic, Statement
-from suffice.models.model import Input, Model
-from suffice.models.networks import Network
+from suffice.models.model import Model
+from suffice.models.networks import Blend, Curved, Network
 from suffice.models.trees import Trees
 from suffice.verification.checker import Json, from_flags, to_edges
 from suffice.verification.conditions import Absence, Bounds, Test, within
@@ -29,6 +28,8 @@ class Uncertified(Exception):
 def certifiable(model: Model) -> bool:
     """The checker's allowance for rounding knows nothing of a projection, whose terms may cancel."""
     score = model.score
+    if isinstance(score, Curved) and not isinstance(score, Blend):
+        score = score.network
     return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1 and not model.gains)
 
 
@@ -45,6 +46,7 @@ class Restatement:
 
     def __init__(self, space: Domains, lines: Sequence[Line], classes: Sequence[Any]) -> None:
         self.space, self.model, self._lines, self._classes = space, space.model, lines, classes
+        self._sides = [self.model] if self.model.bands is None else self.model.bands.sides
         self._sources: dict[str, list[int]] = {name: [] for name in space.names}
         for number, source in enumerate(self.model.inputs):
             self._sources[space.inputs[source.column]].append(number)
@@ -53,19 +55,16 @@ class Restatement:
         self.first: dict[str, int] = dict(zip(space.names, starts, strict=False))
         self._known: dict[Any, Any] = {}
 
-    def _seen(self, source: Input, values: Iterable[Any]) -> NDArray[np.float64]:
-        return np.asarray(source.encode(self.space.raw(self.space.inputs[source.column], values)), dtype=float)
-
     def _arranged(self, name: str, own: Stretches) -> Stretches:
         """Puts together the categories that the trees treat alike, and the missing value beside the numbers that it
         follows most. Any order is sound."""
-        trees = self.model.contest
+        trees = self._sides[0].contest
         if not isinstance(trees, Trees) or not self._sources[name] or not 2 < len(own) <= 2000:
             return own
         nodes, rows = trees.nodes, []
         for number in self._sources[name]:
             if len(splits := np.flatnonzero(nodes.input == number)[:1000]):
-                seen = self._seen(self.model.inputs[number], own.values)
+                seen = self.space.seen(self.model.inputs[number], own.values)
                 left = seen <= nodes.threshold[splits, None]
                 for row, node in enumerate(splits.tolist()):
                     if node in nodes.sets:
@@ -88,8 +87,7 @@ class Restatement:
         return Stretches(own.values[order], own.low[order], own.high[order])
 
     def to_dict(self) -> Json:
-        model, score, ties = self.model, self.model.contest, {*self.space.ties}
-        assert isinstance(score, Trees | Network)
+        model, ties = self.model, {*self.space.ties}
         stated: Json = {
             "title": model.title,
             "classes": list(self._classes),
@@ -99,6 +97,21 @@ class Restatement:
                 for line in self._lines
                 if line.statement in ties
             ],
+        }
+        first = self._scored(self._sides[0])
+        if model.bands is None:
+            return stated | first
+        key, cuts = "trees" if "trees" in first else "linear", []
+        for at, own in zip(model.bands.cuts, map(self._scored, self._sides), strict=True):
+            assert (own["inputs"], own["single"]) == (first["inputs"], first["single"])
+            differing = {name: part for name, part in own[key].items() if part != first[key][name]}
+            cuts.append({"at": at, "band": own["band"], key: differing})
+        return stated | first | {"cuts": cuts}
+
+    def _scored(self, model: Model) -> Json:
+        score = model.contest
+        assert isinstance(score, Trees | Network)
+        stated: Json = {
             "inputs": [{"feature": source.column} for source in model.inputs],
             "band": float(model.decision.band),
             "single": bool(score.single),
@@ -107,7 +120,7 @@ class Restatement:
             [(weights, biases)] = score.layers
             return stated | {"linear": {"weights": weights.tolist(), "biases": biases.tolist()}}
         for own, source in zip(stated["inputs"], model.inputs, strict=True):
-            own["values"] = _plain(self._seen(source, self.cells[self.space.inputs[source.column]].values))
+            own["values"] = _plain(self.space.seen(source, self.cells[self.space.inputs[source.column]].values))
         nodes = score.nodes
         trees = {name: getattr(nodes, name).tolist() for name in ("input", "left", "right", "missing_left")}
         trees["threshold"] = _plain(np.where(nodes.input < 0, 0, nodes.threshold))
@@ -165,7 +178,7 @@ class Restatement:
             if holds(statement, {name: value for name, (value, _) in zip(names, choice, strict=True)}) != truth
         ]
 
-    def _allowed(self, space: Domains, name: str, test: Test | None, bounds: Bounds) -> Stretches:
+    def allowed(self, space: Domains, name: str, test: Test | None, bounds: Bounds) -> Stretches:
         """The cells in which some value passes a test, each cut down to the least and the greatest that do."""
         own = self.cells[name]
         if self.space.listed[name] is not None:
@@ -190,7 +203,7 @@ class Restatement:
         for name in self.space.names:
             key = name, name in space.whole, repr(tests.get(name)), bounds.get(name)
             if (known := self._known.get(key)) is None:
-                known = self._side(name, self._allowed(space, name, tests.get(name), bounds))
+                known = self._side(name, self.allowed(space, name, tests.get(name), bounds))
                 if len(self._known) > 4096:
                     self._known.clear()
                 self._known[key] = known
@@ -208,8 +221,7 @@ class Restatement:
             sides: Sequence[Any] = [allowed.values] * 2
             if self.space.listed[name] is None and self.space.columns[name].exact:
                 sides = allowed.low, allowed.high
-            with np.errstate(all="ignore"):
-                inputs = np.array([[self._seen(self.model.inputs[n], x) for n in self._sources[name]] for x in sides])
+            inputs = np.array([[self.space.seen(self.model.inputs[n], x) for n in self._sources[name]] for x in sides])
             if not (np.abs(inputs) < math.sqrt(sys.float_info.max)).all():
                 raise Uncertified(f"{name!r} has no bounds")
             for n, cell in enumerate(np.flatnonzero(flags).tolist()):
@@ -221,7 +233,7 @@ class Restatement:
         (space, tests, _, bounds, near), row = absence, {}
         for name, own in self.cells.items():
             inside = {value for cell, value in enumerate(own.values, self.first[name]) if box >> cell & 1}
-            allowed = self._allowed(space, name, tests.get(name), bounds)
+            allowed = self.allowed(space, name, tests.get(name), bounds)
             allowed = allowed.keep(allowed.where(inside.__contains__))
             values = allowed.values.tolist()
             if self.space.listed[name] is None:
@@ -229,7 +241,7 @@ class Restatement:
                 values = [None if math.isnan(x) else x for x in np.clip(target, allowed.low, allowed.high).tolist()]
                 if len(leaning) and self.space.columns[name].exact:
                     ends = [None if math.isnan(x) else x for x in (*allowed.low.tolist(), *allowed.high.tolist())]
-                    gains = sum(leaning[n] * self._seen(self.model.inputs[n], ends) for n in self._sources[name])
+                    gains = sum(leaning[n] * self.space.seen(self.model.inputs[n], ends) for n in self._sources[name])
                     values = [ends[int(np.argmax(gains))]]
             row[name] = near[name] if near[name] in values else values[0]
         return row
