@@ -206,3 +206,19 @@ def test_a_null_of_polars_is_refused_where_a_step_makes_nan_of_it():
     for call in (explainer.why, explainer.why(data[:1]).covers):
         with pytest.raises(suffice.RowError, match="null of Polars"):
             call(rows[:1])
+
+
+@pytest.mark.parametrize(("member", "dtype"), [(logged, "int16"), (lambda: scaled(xgb()), "float32")])
+def test_a_run_in_a_narrow_type_is_verified(member, dtype, tmp_path):
+    frame = FRAME.astype(dtype)
+    model = vote(member(), forest()).fit(frame, TARGET)
+    suffice.Explainer(model, data=frame).why_to_file(frame[:1], tmp_path / "run.jsonl")
+    assert suffice.verify(model, tmp_path / "run.jsonl").holds
+
+
+def test_a_saved_rulebook_refuses_rows_in_which_a_curve_would_be_narrower(tmp_path):
+    suffice.Explainer(logged().fit(FRAME, TARGET), data=FRAME).rulebook(max_rules=1).save(tmp_path / "rules.jsonl")
+    book = suffice.Rulebook.load(tmp_path / "rules.jsonl")
+    assert 0 in list(book.match(FRAME))
+    with pytest.raises(suffice.RowError, match="int8"):
+        book.match(FRAME.astype("int8"))

@@ -242,7 +242,10 @@ SETUPS = {
     "folds of XGBoost": ("gaps", lambda: calibrated(xgb(), ensemble=True), {"threshold": 0.3}),
     "isotonic folds of LightGBM": ("mixed", lambda: pipe(prepared(), calibrated(lgbm(), "isotonic", ensemble=True))),
     "folds of a forest": ("gaps", lambda: calibrated(forest(), ensemble=True)),
-    "folds of CatBoost": ("text", lambda: calibrated(cat(cat_features=tuple(WORDS)), ensemble=True)),
+    "folds of CatBoost": (
+        "text",
+        lambda: calibrated(cat(cat_features=tuple(WORDS), one_hot_max_size=2), ensemble=True),
+    ),
     "folds after a sparse step": (
         "text",
         lambda: pipe(pre.OneHotEncoder(handle_unknown="ignore"), calibrated(xgb(), ensemble=True)),
@@ -338,17 +341,22 @@ def test_a_change_is_confirmed_by_predict(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "verified"),
+    "name",
     [
-        *((name, True) for name in ("scorecard", "explainable", "CatBoost's combinations", "PCA", "power, trees")),
-        *((name, None) for name in ("power, linear", "calibrated folds")),
+        "scorecard",
+        "explainable",
+        "CatBoost's combinations",
+        "PCA",
+        "power, trees",
+        "power, linear",
+        "folds of CatBoost",
     ],
 )
-def test_verify_confirms_what_it_can_encode_and_nothing_else(name, verified, tmp_path):
+def test_verify_confirms_its_reasons(name, tmp_path):
     model, frame, settings = build(name)
     suffice.Explainer(model, data=frame, **settings).why_to_file(frame[:1], tmp_path / "run.jsonl")
     found = suffice.verify(model, tmp_path / "run.jsonl")
-    assert found.holds is verified, found
+    assert found.holds, found
 
 
 @pytest.mark.parametrize("name", ["KNNImputer", "IterativeImputer"])
@@ -415,3 +423,20 @@ def test_catboost_is_refused_when_the_data_lacks_a_category_that_it_counted():
     assert kinds == {"cat_feature_value", "float_feature"}
     with pytest.raises(suffice.ModelError, match=r"counted in 'job'.*training frame"):
         suffice.Explainer(model, data=frame[frame.job != "pilot"])
+
+
+@pytest.mark.parametrize("name", ["power, linear", "log, linear"])
+def test_a_curved_number_is_bounded_by_the_data_and_not_by_where_its_curve_ends(name):
+    model, frame, _ = build(name)
+    space = suffice.Explainer(model, data=frame).problem.oracle.theory.space
+    for column in ("income", "age"):
+        own = space.features[space.index[column]]
+        assert 0.8 * frame[column].min() <= own.low <= own.high <= 1.2 * frame[column].max()
+
+
+def test_verify_is_undecided_on_trees_too_large_to_write_out(monkeypatch, tmp_path):
+    monkeypatch.setattr("suffice.models.model.MAX_UNFOLDED", 0)
+    model, frame, settings = build("CatBoost's combinations")
+    suffice.Explainer(model, data=frame, **settings).why_to_file(frame[:1], tmp_path / "run.jsonl")
+    found = suffice.verify(model, tmp_path / "run.jsonl")
+    assert found.holds is None and "when they are written out" in str(found)

@@ -20,6 +20,7 @@ from suffice.explainer.protection import protected
 from suffice.explainer.reasons import WhyOptions, why
 from suffice.explainer.wishes import ChangeOptions
 from suffice.models import floats
+from suffice.models.networks import Blend
 from suffice.problem import Problem
 from suffice.results.change import Change
 from suffice.results.claims import claim
@@ -152,7 +153,8 @@ def _feature(problem: Problem, position: int) -> Record:
         fields["type"] = "category"
         if not columns[position].listed:  # which leaves out any that only the constraints name
             fields["categories"] = list(map(to_json, columns[position].categories))
-    if problem.model.transformed and position < len(columns):  # a pipeline heeds each of these
+    piped = problem.model.transformed or isinstance(problem.model.score, Blend)  # whose members may be pipelines
+    if piped and position < len(columns):  # a pipeline heeds each of these
         if problem.model.converters.get(position) is floats.single:
             fields["float32"] = True
         if data is not None and NULLABLE in data.forms.get(data.keys_for(problem.space.names)[position], ()):

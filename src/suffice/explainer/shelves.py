@@ -24,7 +24,7 @@ from suffice.space.features import Column
 from suffice.tables.values import to_json
 
 #: Of a model's column, what decides the types that rows may come in.
-_HEEDED = "kind", "double", "form", "flags", "gap", "rounds"
+_HEEDED = "kind", "double", "form", "flags", "gap", "rounds", "types"
 _LONG = 2**24  # from here a whole number may cross a cut on its way through float32
 
 

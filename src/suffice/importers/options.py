@@ -13,7 +13,7 @@ class Uncut(ModelError):
     """A regressor came without bands."""
 
     def __str__(self) -> str:
-        return f"{super().__str__()} Cut its output with bands= (--bands), or in Python call why(row, within=...)."
+        return f"{super().__str__()} Cut its output with bands= (--bands), or ask why with within= (--within)."
 
 
 class NoRegressor(ModelError):

@@ -1,7 +1,7 @@
 """What every importer returns."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffice.constraints.syntax import Line
+from suffice.errors import Undecided
 from suffice.models.binarised import Binarised
 from suffice.models.networks import Blend, Curved, Network
 from suffice.models.rules import RuleList
@@ -17,6 +18,8 @@ from suffice.space import Choice, Column, Interval
 from suffice.space.features import Floats
 from suffice.space.space import Absent
 from suffice.tables.table import Columns
+
+MAX_UNFOLDED = 6_000_000
 
 Converters: TypeAlias = Mapping[int, Callable[[NDArray[Any]], Any]]  # for the columns that are not float64
 Link: TypeAlias = Literal["identity", "exp", "sigmoid", "square"]  # from a regressor's sum to its output
@@ -139,11 +142,24 @@ class Model:
         network = self.score.network if isinstance(self.score, Curved) else self.score
         return isinstance(network, Network) and network.inputs > 0
 
-    @cached_property
+    @property
     def contest(self) -> Trees | Network | Blend | RuleList | Binarised:
-        """`by_class`, for a second opinion, which takes note of curved inputs for itself."""
+        """`by_class`, for a second opinion, which takes note of curved inputs for itself and knows no shared nodes."""
+        if self.written_out is None:
+            raise Undecided(f"its trees have over {MAX_UNFOLDED:,} nodes when they are written out")
+        return self.written_out
+
+    @cached_property
+    def written_out(self) -> Trees | Network | Blend | RuleList | Binarised | None:
+        """`contest`, or None where that would be too large."""
         score = self.by_class
-        return score.network if isinstance(score, Curved) and not isinstance(score, Blend) else score
+        if isinstance(score, Blend):
+            plain = ((own, own.trees.unfolded(MAX_UNFOLDED // len(score.voters))) for own in score.voters)
+            voters = [replace(own, trees=trees) for own, trees in plain if trees is not None]
+            return replace(score, voters=voters) if len(voters) == len(score.voters) else None
+        if isinstance(score, Trees):
+            return score.unfolded(MAX_UNFOLDED)
+        return score.network if isinstance(score, Curved) else score
 
     @cached_property
     def by_class(self) -> Score:

@@ -1,7 +1,7 @@
 """Linear models and networks need bounded numbers: from the constraints, else from the range of the data."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 
 from suffice.constraints.theory import Theory
 from suffice.errors import ConstraintError, listing
-from suffice.space import Interval, Number, Point
+from suffice.space import Column, Interval, Number, Point
 from suffice.space.conditions import quote_name, quote_value
 from suffice.space.habits import blurred
 from suffice.tables.table import Table
@@ -24,7 +24,9 @@ class Bound(NamedTuple):
     high: float
 
 
-def find_bounds(theory: Theory, needed: Collection[int], data: Table | None) -> dict[int, Bound]:
+def find_bounds(
+    theory: Theory, needed: Collection[int], columns: Sequence[Column], data: Table | None
+) -> dict[int, Bound]:
     """The range of each needed number. Raises `ConstraintError` where neither constraints nor data give one."""
     space = theory.space
     bounds, unbounded, measured = {}, [], []
@@ -33,12 +35,15 @@ def find_bounds(theory: Theory, needed: Collection[int], data: Table | None) -> 
         assert isinstance(feature, Number)
         if low > high:  # it can only be missing
             low = high = 0.0
-        if low < -_OPEN or high > _OPEN:
+        below, above = low < -_OPEN, high > _OPEN
+        if feature.seen is not None and position < len(columns):  # nor is the end of a curve's domain a bound
+            below, above = below or low == columns[position].low, above or high == columns[position].high
+        if below or above:
             if feature.seen is None:
                 unbounded.append(feature.name)
                 continue
             least, most = np.clip(feature.seen, max(low, -_OPEN), min(high, _OPEN)).tolist()
-            low, high = least if low < -_OPEN else low, most if high > _OPEN else high
+            low, high = least if below else low, most if above else high
             measured.append(feature.name)
         bounds[position] = Bound(low, high)
     if data is not None and len(data) < 2:  # one row has no range, and every reason would be empty

@@ -55,7 +55,7 @@ class NetworkReading(Reading):
         self.pieces = pieces = Pieces(model, network, self.space, curved)
         self.reads = frozenset(pieces.owner[pieces.sloped | pieces.base.any(axis=1)].tolist())
         exact = {position for position, feature in enumerate(self.space.features) if feature.exact}
-        self.bounds = find_bounds(theory, exact & (self.reads | theory.tied), data)
+        self.bounds = find_bounds(theory, exact & (self.reads | theory.tied), model.columns, data)
         self.linear = len(network.layers) == 1
         self._unit = (2**-23 if network.single else 2**-52) * (
             16 + sum(layer.weights.shape[1] for layer in network.layers)

@@ -34,8 +34,9 @@ class Woods:
     """All the trees of a blend, restated for the checker as one ensemble."""
 
     def __init__(self, model: Model, space: Domains, lines: Sequence[Line]) -> None:
-        assert isinstance(model.score, Blend)
-        self.model, self.blend, parts = model, model.score, [voter.trees for voter in model.score.voters]
+        blend = model.contest
+        assert isinstance(blend, Blend)
+        self.model, self.blend, parts = model, blend, [voter.trees for voter in blend.voters]
         nodes, starts = concatenated([own.nodes for own in parts])
         roots = np.concatenate([own.roots + start for own, start in zip(parts, starts, strict=True)])
         trees = Trees(nodes, roots, np.concatenate([own.outputs for own in parts]), [0.0, 0.0])

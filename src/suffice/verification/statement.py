@@ -12,7 +12,7 @@ import numpy as np
 from suffice.constraints import syntax
 from suffice.constraints.syntax import Line, Logic, Statement
 from suffice.models.model import Model
-from suffice.models.networks import Blend, Curved, Network
+from suffice.models.networks import Network
 from suffice.models.trees import Trees
 from suffice.verification.checker import Json, from_flags, to_edges
 from suffice.verification.conditions import Absence, Bounds, Test, within
@@ -27,9 +27,7 @@ class Uncertified(Exception):
 
 def certifiable(model: Model) -> bool:
     """The checker's allowance for rounding knows nothing of a projection, whose terms may cancel."""
-    score = model.score
-    if isinstance(score, Curved) and not isinstance(score, Blend):
-        score = score.network
+    score = (model if model.bands is None else model.bands.sides[0]).written_out
     return isinstance(score, Trees) or (isinstance(score, Network) and len(score.layers) == 1 and not model.gains)
 
 
