@@ -12,8 +12,12 @@ import pytest
 import xgboost
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 import suffice
 from suffice import _native
@@ -116,6 +120,44 @@ def test_a_linear_member_is_searched_inside_the_cells_of_the_trees():
             assert search.find([Interval(0.0, line[edge]), *rest], other, math.inf) is None
             assert line[edge] < search.find([Interval(0.0, line[edge + 1]), *rest], other, math.inf)[0]
     assert crossed > 3
+
+
+def test_a_gap_between_cells_that_share_a_leaf_hides_no_row():
+    rows = GRID[["a", "b", "c"]].drop_duplicates()
+    binned = make_pipeline(KBinsDiscretizer(6, strategy="uniform"), DecisionTreeClassifier(random_state=0))
+    linear = make_pipeline(make_column_transformer(("passthrough", ["c"])), LogisticRegression())
+    model = ensemble.VotingClassifier(named(binned, linear), voting="soft").fit(rows, (rows.a != 3) & (rows.c > 2))
+    oracle = suffice.Explainer(model, [*DOMAINS[:3], "a + b >= 5"], missing=False).problem.oracle
+    for b in range(6):
+        found = oracle.search((3.0, 5.0, 5.0)).find([None, Interval(b, b), None], (1,), math.inf)
+        assert found is not None and found[0] + b >= 5 and model.predict(pd.DataFrame([found], columns=list("abc")))
+
+
+def unanimous(kind, voters, *lines):
+    """A vote that the first two of three linear members must both win. A line is two weights and a bias."""
+    rows = GRID[["a", "b"]].astype(kind)
+    members = [LogisticRegression() for _ in lines] + [DecisionTreeClassifier(max_depth=1)] * voters
+    model = ensemble.VotingClassifier(named(*members), weights=[2, 2, 0] + [0] * voters).fit(rows, rows.b > 4)
+    for member, line in zip(model.estimators_, lines, strict=False):
+        member.coef_, member.intercept_ = np.array([line[:2]], kind), np.array(line[2:], kind)
+    return model
+
+
+@pytest.mark.parametrize(("slope", "voters"), list(itertools.product([0, -0.1], [0, 1])))
+def test_a_vast_value_does_not_pass_the_other_numbers_off_as_rounding(slope, voters):
+    model, vast = unanimous(np.float32, voters, [slope, 1, -2], [slope, -1, 3], [-0.1, 0, -1]), 99999999.0
+    oracle = suffice.Explainer(model, [f"0 <= a <= {vast}", "0 <= b <= 5"]).problem.oracle
+    found = oracle.search((vast, 1.0)).find([Interval(0.0 if slope else vast, vast), None], (1,), math.inf)
+    assert found is not None and model.predict(pd.DataFrame([found], columns=["a", "b"], dtype=np.float32))
+
+
+@pytest.mark.parametrize("voters", [0, 1])
+def test_a_corner_that_loses_a_vote_by_rounding_does_not_speak_for_its_box(voters):
+    for slope, end in [(0.1, 3.0), (0.1, 6.0), (0.3, 7.0), (1 / 3, 4.0), (1 / 3, 9.0)]:
+        model = unanimous(float, voters, [0, 1, -1.5], [0, -slope, slope * end], [0, 0, 0.5])
+        oracle = suffice.Explainer(model, ["0 <= a <= 10", "0 <= b <= 10"], data=2 * GRID[["a", "b"]]).problem.oracle
+        found = oracle.search((0.0, 0.0)).find([None, Interval(0.0, end)], (1,), math.inf)
+        assert found is not None and model.predict(pd.DataFrame([found], columns=["a", "b"]))
 
 
 def test_a_mixed_search_is_freed():

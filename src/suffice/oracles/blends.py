@@ -34,10 +34,21 @@ class BlendReading(NetworkReading):
         self.blend, self.cut = blend, model.decision
         self.linear, self.tolerance = False, _GAP
         self.caveat = f"proved up to a tolerance of {_GAP:g} in the blended score, and {self.rounding}"
+        weights = np.abs(blend.network.layers[0].weights).T
+        whole = weights.sum(axis=1, keepdims=True)
+        reach = np.maximum(whole, np.reshape(model.gains or whole, (-1, 1)))
+        #: For each feature, the most of its terms' size that can be each unit's: all that is not plainly another's.
+        self._shares = np.zeros((len(self.space), weights.shape[1]))
+        columns = np.array([source.column for source in model.inputs[: len(weights)]], dtype=np.intp)
+        np.maximum.at(self._shares, columns, (reach - whole + weights) / np.where(reach, reach, 1.0))
 
     def error(self, size: float) -> float:
         """How far the library's score for a unit may lie from ours."""
         return self._unit * size + self.blend.band
+
+    def errors(self, region: Region) -> Floats:
+        """The same for each unit over a region, so that one's vast term does not blur the others."""
+        return self.error(self.pieces.least_size) + self._unit * (self.pieces.largest_sizes(region) @ self._shares)
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
         blend = float(self.blend.added(self.pieces.at(point)[0][:, None]).sum())
@@ -81,7 +92,7 @@ class BlendSearch(NetworkSearch):
         """A point of the class, in a region all over which any voters have these leads for it at most."""
         if self._pieces.is_empty(region):
             return None
-        waiting, error = [region], self._blend.error(self._pieces.largest_size(region))
+        waiting, error = [region], self._blend.errors(region)[:, None]
         while waiting:
             self._meter.spend(0)
             found, parts = self._open(waiting.pop(), label, error, voters)
@@ -90,7 +101,7 @@ class BlendSearch(NetworkSearch):
             waiting += parts
         return None
 
-    def _open(self, region: Region, label: int, error: float, voters: Floats) -> tuple[Point | None, list[Region]]:
+    def _open(self, region: Region, label: int, error: Floats, voters: Floats) -> tuple[Point | None, list[Region]]:
         """A point of the class, or else the parts of the region that may hold one, the likeliest last."""
         pieces, sign = self._pieces, 2 * label - 1
         blend, start = self._blend.blend, sign * pieces.biases
@@ -103,32 +114,37 @@ class BlendSearch(NetworkSearch):
         ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
         most = np.maximum.reduceat(np.where(region.alive[:, None], np.maximum(*ends), -math.inf), pieces.starts)
         high = start + most.sum(axis=0)
-        ceiling = added(high[:, None] + error).sum()
-        if ceiling < need:
+        if added(high[:, None] + error).sum() < need:
             return None, []
         corner = pieces.corner(region, np.full(len(start), float(sign)), self._near)
         point = corner if self._feasible(corner) else self._feasible_in(region, corner)
         if point is None or self._blend.classify(point) == label:
             return point, []
+        # The solver is given each number's hull. In a gap of it the trees differ, so such a point speaks for nothing.
+        if point is not corner and (strays := np.flatnonzero(~region.alive[pieces.locate(point)])).size:
+            return None, self._halves(region, int(strays[0]), [end.sum(axis=1) for end in ends])
         self._drop_beaten(region, ends, corner, sign)
         ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
         least = np.minimum.reduceat(np.where(region.alive[:, None], np.minimum(*ends), math.inf), pieces.starts)
         low = np.minimum(start + least.sum(axis=0), high)
-        grid = low[:, None] + (high - low)[:, None] * _STEPS
+        error = self._blend.errors(region)[:, None]
+        grid = high[:, None] - (high - low)[:, None] * _STEPS[::-1]
         levels = added(grid + error)
-        slopes = np.maximum(levels[:, -1] - levels[:, 0], 0) / np.maximum(high - low, max(error, 1e-200))
+        slopes = np.maximum(levels[:, -1] - levels[:, 0], 0) / np.maximum(high - low, error[:, 0] + 1e-200)
         lift = (levels[:, 1:] - slopes[:, None] * (grid[:, :-1] - error)).max(axis=1).sum()
-        bound = min(ceiling, lift + pieces.greatest(region, sign * slopes[None, :])[0])
+        bound = min(levels[:, -1].sum(), lift + pieces.greatest(region, sign * slopes[None, :])[0])
         if bound < need:
             return None, []
         best = pieces.corner(region, sign * slopes, corner)
         if best != corner and self._feasible(best) and self._blend.classify(best) == label:
             return best, []
-        if (high - low).max() <= error or bound <= added(sign * pieces.at(point)[0][:, None]).sum() + _GAP:
+        varied = high - low > error[:, 0]
+        # The point is known to fail, but it may do so by the rounding of one vote that others clearly win.
+        if not varied.any() or bound <= added(sign * pieces.at(point)[0][:, None] - error).sum() + _GAP:
             if self._clear:
                 raise Unrepresentable("rounding decides the class of some rows")
             return None, []
-        pull = slopes + 1e-3 * slopes.max() + 1e-200
+        pull = (slopes + 1e-3 * slopes.max() + 1e-200) * varied
         return None, self._halves(region, int(((most - least) @ pull).argmax()), [end @ pull for end in ends])
 
     def _feasible_in(self, region: Region, corner: Point) -> Point | None:

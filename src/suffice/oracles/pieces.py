@@ -123,9 +123,13 @@ class Pieces:
         return self.biases + self.base[pieces].sum(axis=0) + offsets @ self.slope[pieces], float(size)
 
     def largest_size(self, region: Region) -> float:
+        return float(self.least_size + self.largest_sizes(region).sum())
+
+    def largest_sizes(self, region: Region) -> Floats:
+        """How large the terms from each feature can be."""
         offsets = np.maximum(np.abs(self.offsets(region.low)), np.abs(self.offsets(region.high)))
         sizes = np.where(region.alive, self.size + offsets * self.growth, 0.0)
-        return float(self.least_size + np.maximum.reduceat(sizes, self.starts).sum())
+        return np.maximum.reduceat(sizes, self.starts)
 
     def narrow(self, region: Region, within: Region, position: int, span: Span) -> None:
         """Sets one feature of a region to the part of `within` that lies in a span, or to all of it."""
