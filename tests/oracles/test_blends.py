@@ -5,11 +5,13 @@ import itertools
 import math
 import random
 import weakref
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from oracles.needles import check_needles
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
@@ -70,11 +72,13 @@ MODELS = {
     "soft, mixed": ensemble.VotingClassifier(
         named(LogisticRegression(), boosted(), LogisticRegression(C=0.002), forest()), voting="soft"
     ).fit,
+    "no weight": ensemble.VotingClassifier(named(boosted(), forest()), voting="soft", weights=[1, 0]).fit,
     "contrary": contrary,
     "stacked votes": stacked_votes,
 }
 
 
+@cache
 def fitted(name):
     rows = GRID.sample(300, random_state=0)
     noise = np.random.default_rng(0).normal(size=len(rows))
@@ -105,6 +109,30 @@ def test_find_agrees_with_predict_on_every_row_of_a_box(monkeypatch, name):
             assert found is None or (matching == found).all(axis=1).any(), (tie, box, label)
             outcomes.add((label, found is None))
     assert len(outcomes) == 4
+
+
+@pytest.mark.parametrize("name", ["sigmoid folds", "soft, mixed", "contrary", "no weight"])
+@pytest.mark.parametrize(("quick", "budget"), [(1, trees.MASK_BUDGET), (10**9, 0)])
+def test_the_one_row_of_a_class_in_a_box_is_found(monkeypatch, name, quick, budget):
+    monkeypatch.setattr(trees, "QUICK_STEPS", quick)
+    monkeypatch.setattr(trees, "MASK_BUDGET", budget)
+    model = fitted(name)
+    shares = model.predict_proba(GRID)[:, 1].astype(float)
+    threshold = np.sort(shares)[-100] - 1e-5  # so that some row wins by less than a step of the staircase
+    problem = suffice.Explainer(model, DOMAINS, threshold=threshold, missing=False).problem
+    check_needles(problem, GRID.to_numpy(), shares > threshold, abs(shares - threshold), random.Random(0), 100)
+
+
+def test_cells_that_only_a_linear_member_tells_apart_are_all_weighed():
+    model = ensemble.VotingClassifier(
+        named(
+            make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), forest(max_depth=4)),
+            make_pipeline(KBinsDiscretizer(6, strategy="uniform"), LogisticRegression()),
+        ),
+        voting="soft",
+    ).fit(GRID, GRID.a - GRID.b + 3 * (GRID.c % 3) - 2 * (GRID.d % 2) > 4)
+    problem, shares = suffice.Explainer(model, DOMAINS, missing=False).problem, model.predict_proba(GRID)[:, 1]
+    check_needles(problem, GRID.to_numpy(), shares > 0.5, abs(shares - 0.5), random.Random(0), 60)
 
 
 def test_a_linear_member_is_searched_inside_the_cells_of_the_trees():

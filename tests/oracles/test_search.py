@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from oracles.needles import check_needles
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier
@@ -116,12 +117,12 @@ def test_votes_that_just_reach_a_threshold_are_not_visited_one_by_one():
 
 def test_vector_instructions_change_nothing():
     code = """
-import math, test_search as t
+import math, oracles.test_search as t
 search = t.suffice.Explainer(t.noisy_model("boosted", 4)).problem.oracle.search((0.0,) * 5)
 boxes = [[t.Interval(a, a), t.Interval(b, b), None, None, t.Interval(0, 2)] for a in range(5) for b in range(5)]
 print([search.find(box, (label,), math.inf) for box in boxes for label in (1, 2)], search.steps)
 """
-    prelude = f"import sys; sys.path.append({os.path.dirname(__file__)!r})"
+    prelude = f"import sys; sys.path.append({os.path.dirname(os.path.dirname(__file__))!r})"
     plain, vector = (
         subprocess.run([sys.executable, "-c", prelude + code], env=os.environ | extra, capture_output=True, check=True)
         for extra in ({"SUFFICE_NO_SIMD": "1"}, {})
@@ -148,10 +149,11 @@ def test_the_native_probe_equals_find():
     assert answers == {True, False}
 
 
-@pytest.mark.parametrize("budget", [0, 2, trees.MASK_BUDGET])
-def test_trees_with_shared_nodes_and_many_leaves_are_searched_exactly(monkeypatch, budget):
+@pytest.mark.parametrize(("budget", "quick"), [(0, 1), (0, 10**9), (2, 3), (trees.MASK_BUDGET, 3)])
+def test_trees_with_shared_nodes_and_many_leaves_are_searched_exactly(monkeypatch, budget, quick):
     """CatBoost's statistics over pairs of categories. The budgets cut its trees short, or leave them crowded."""
     monkeypatch.setattr(trees, "MASK_BUDGET", budget)
+    monkeypatch.setattr(trees, "QUICK_STEPS", quick)
     model, grid = combinations()
     problem, rng, outcomes = suffice.Explainer(model, data=grid).problem, random.Random(budget), set()
     assert problem.model.score.unfolded(10**4) is None
@@ -171,6 +173,31 @@ def test_trees_with_shared_nodes_and_many_leaves_are_searched_exactly(monkeypatc
             position = rng.randrange(len(box))
             box[position] &= ~(1 << int(np.bincount(matching[:, position]).argmax()))
     assert outcomes == {True, False}
+    check_needles(problem, points.astype(float), predicted, model.predict_proba(grid).max(axis=1), rng, 60)
+
+
+@pytest.mark.parametrize("quick", [1, 10**9])
+@pytest.mark.parametrize("first", [1, 2, 5])
+def test_a_tree_that_is_cut_short_is_finished_where_nothing_else_splits_the_box(monkeypatch, first, quick):
+    monkeypatch.setattr(trees, "MASK_BUDGET", 0)
+    monkeypatch.setattr(trees, "QUICK_STEPS", quick)
+    model, grid = combinations()
+    model = model.copy()
+    model.shrink(first + 1, first)
+    problem = suffice.Explainer(model, data=grid).problem
+    points, shares = problem.space.read_all(read_frame(grid))[0], model.predict_proba(grid).max(axis=1)
+    check_needles(problem, points, model.predict(grid), shares, random.Random(0), 60)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_one_row_of_a_class_is_found_among_more_leaves_than_lanes(monkeypatch, classes):
+    monkeypatch.setattr(trees, "QUICK_STEPS", 1)
+    grid, rng = pd.DataFrame(itertools.product(range(3), repeat=8), dtype=float).add_prefix("x"), random.Random(0)
+    sample = grid.sample(3000, random_state=0)
+    labels = rng.choices(range(classes), [8, 1, 1][:classes], k=len(sample))
+    model = RandomForestClassifier(4, min_samples_leaf=2, random_state=0).fit(sample, labels)
+    problem = suffice.Explainer(model, [f"{x} is integer and 0 <= {x} <= 2" for x in grid], missing=False).problem
+    check_needles(problem, grid.to_numpy(), model.predict(grid), model.predict_proba(grid).max(axis=1), rng, 100)
 
 
 def test_unfolded_trees_give_the_same_scores():
