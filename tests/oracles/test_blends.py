@@ -188,6 +188,16 @@ def test_a_corner_that_loses_a_vote_by_rounding_does_not_speak_for_its_box(voter
         assert found is not None and model.predict(pd.DataFrame([found], columns=["a", "b"]))
 
 
+def test_a_sum_of_real_numbers_is_met_at_the_edge_of_a_box():
+    model = fitted("soft, mixed")
+    oracle = suffice.Explainer(model, ["a + b == 4"], data=GRID).problem.oracle
+    for high in (2.1, 3.3, 4.7):
+        box = [Interval(0.1, high), Interval(0.1, 2.3), None, None]
+        found = oracle.search((5.0, 5.0, 1.0, 5.0)).find(box, (1,), math.inf)
+        assert oracle.theory.holds(found) and found[0] <= high
+        assert model.predict(pd.DataFrame([found], columns=list(GRID)))
+
+
 def test_a_mixed_search_is_freed():
     search = suffice.Explainer(fitted("hard, mixed"), data=GRID).problem.oracle.search((0.0,) * 4)
     assert search.find([None] * 4, (1,), math.inf) is not None

@@ -113,7 +113,7 @@ class _Units(BlendSearch):
             own = pieces.of(position)
             alive, low, high = region.alive[own], region.low[own], region.high[own]
             ends = low[:-1][alive[:-1]].min(initial=math.inf), high[:-1][alive[:-1]].max(initial=-math.inf)
-            bounded[position] = Interval(*ends, bool(alive[-1]))
+            bounded[position] = Interval(float(ends[0]), float(ends[1]), bool(alive[-1]))
         return bounded
 
     def pull(
