@@ -5,15 +5,21 @@ import itertools
 import math
 import random
 import weakref
+from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from oracles.needles import check_needles
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 import suffice
 from suffice import _native
@@ -66,11 +72,13 @@ MODELS = {
     "soft, mixed": ensemble.VotingClassifier(
         named(LogisticRegression(), boosted(), LogisticRegression(C=0.002), forest()), voting="soft"
     ).fit,
+    "no weight": ensemble.VotingClassifier(named(boosted(), forest()), voting="soft", weights=[1, 0]).fit,
     "contrary": contrary,
     "stacked votes": stacked_votes,
 }
 
 
+@cache
 def fitted(name):
     rows = GRID.sample(300, random_state=0)
     noise = np.random.default_rng(0).normal(size=len(rows))
@@ -103,6 +111,30 @@ def test_find_agrees_with_predict_on_every_row_of_a_box(monkeypatch, name):
     assert len(outcomes) == 4
 
 
+@pytest.mark.parametrize("name", ["sigmoid folds", "soft, mixed", "contrary", "no weight"])
+@pytest.mark.parametrize(("quick", "budget"), [(1, trees.MASK_BUDGET), (10**9, 0)])
+def test_the_one_row_of_a_class_in_a_box_is_found(monkeypatch, name, quick, budget):
+    monkeypatch.setattr(trees, "QUICK_STEPS", quick)
+    monkeypatch.setattr(trees, "MASK_BUDGET", budget)
+    model = fitted(name)
+    shares = model.predict_proba(GRID)[:, 1].astype(float)
+    threshold = np.sort(shares)[-100] - 1e-5  # so that some row wins by less than a step of the staircase
+    problem = suffice.Explainer(model, DOMAINS, threshold=threshold, missing=False).problem
+    check_needles(problem, GRID.to_numpy(), shares > threshold, abs(shares - threshold), random.Random(0), 100)
+
+
+def test_cells_that_only_a_linear_member_tells_apart_are_all_weighed():
+    model = ensemble.VotingClassifier(
+        named(
+            make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), forest(max_depth=4)),
+            make_pipeline(KBinsDiscretizer(6, strategy="uniform"), LogisticRegression()),
+        ),
+        voting="soft",
+    ).fit(GRID, GRID.a - GRID.b + 3 * (GRID.c % 3) - 2 * (GRID.d % 2) > 4)
+    problem, shares = suffice.Explainer(model, DOMAINS, missing=False).problem, model.predict_proba(GRID)[:, 1]
+    check_needles(problem, GRID.to_numpy(), shares > 0.5, abs(shares - 0.5), random.Random(0), 60)
+
+
 def test_a_linear_member_is_searched_inside_the_cells_of_the_trees():
     model = fitted("soft, mixed")
     explainer, line = suffice.Explainer(model, data=GRID), np.linspace(0, 5, 5001)
@@ -116,6 +148,54 @@ def test_a_linear_member_is_searched_inside_the_cells_of_the_trees():
             assert search.find([Interval(0.0, line[edge]), *rest], other, math.inf) is None
             assert line[edge] < search.find([Interval(0.0, line[edge + 1]), *rest], other, math.inf)[0]
     assert crossed > 3
+
+
+def test_a_gap_between_cells_that_share_a_leaf_hides_no_row():
+    rows = GRID[["a", "b", "c"]].drop_duplicates()
+    binned = make_pipeline(KBinsDiscretizer(6, strategy="uniform"), DecisionTreeClassifier(random_state=0))
+    linear = make_pipeline(make_column_transformer(("passthrough", ["c"])), LogisticRegression())
+    model = ensemble.VotingClassifier(named(binned, linear), voting="soft").fit(rows, (rows.a != 3) & (rows.c > 2))
+    oracle = suffice.Explainer(model, [*DOMAINS[:3], "a + b >= 5"], missing=False).problem.oracle
+    for b in range(6):
+        found = oracle.search((3.0, 5.0, 5.0)).find([None, Interval(b, b), None], (1,), math.inf)
+        assert found is not None and found[0] + b >= 5 and model.predict(pd.DataFrame([found], columns=list("abc")))
+
+
+def unanimous(kind, voters, *lines):
+    """A vote that the first two of three linear members must both win. A line is two weights and a bias."""
+    rows = GRID[["a", "b"]].astype(kind)
+    members = [LogisticRegression() for _ in lines] + [DecisionTreeClassifier(max_depth=1)] * voters
+    model = ensemble.VotingClassifier(named(*members), weights=[2, 2, 0] + [0] * voters).fit(rows, rows.b > 4)
+    for member, line in zip(model.estimators_, lines, strict=False):
+        member.coef_, member.intercept_ = np.array([line[:2]], kind), np.array(line[2:], kind)
+    return model
+
+
+@pytest.mark.parametrize(("slope", "voters"), list(itertools.product([0, -0.1], [0, 1])))
+def test_a_vast_value_does_not_pass_the_other_numbers_off_as_rounding(slope, voters):
+    model, vast = unanimous(np.float32, voters, [slope, 1, -2], [slope, -1, 3], [-0.1, 0, -1]), 99999999.0
+    oracle = suffice.Explainer(model, [f"0 <= a <= {vast}", "0 <= b <= 5"]).problem.oracle
+    found = oracle.search((vast, 1.0)).find([Interval(0.0 if slope else vast, vast), None], (1,), math.inf)
+    assert found is not None and model.predict(pd.DataFrame([found], columns=["a", "b"], dtype=np.float32))
+
+
+@pytest.mark.parametrize("voters", [0, 1])
+def test_a_corner_that_loses_a_vote_by_rounding_does_not_speak_for_its_box(voters):
+    for slope, end in [(0.1, 3.0), (0.1, 6.0), (0.3, 7.0), (1 / 3, 4.0), (1 / 3, 9.0)]:
+        model = unanimous(float, voters, [0, 1, -1.5], [0, -slope, slope * end], [0, 0, 0.5])
+        oracle = suffice.Explainer(model, ["0 <= a <= 10", "0 <= b <= 10"], data=2 * GRID[["a", "b"]]).problem.oracle
+        found = oracle.search((0.0, 0.0)).find([None, Interval(0.0, end)], (1,), math.inf)
+        assert found is not None and model.predict(pd.DataFrame([found], columns=["a", "b"]))
+
+
+def test_a_sum_of_real_numbers_is_met_at_the_edge_of_a_box():
+    model = fitted("soft, mixed")
+    oracle = suffice.Explainer(model, ["a + b == 4"], data=GRID).problem.oracle
+    for high in (2.1, 3.3, 4.7):
+        box = [Interval(0.1, high), Interval(0.1, 2.3), None, None]
+        found = oracle.search((5.0, 5.0, 1.0, 5.0)).find(box, (1,), math.inf)
+        assert oracle.theory.holds(found) and found[0] <= high
+        assert model.predict(pd.DataFrame([found], columns=list(GRID)))
 
 
 def test_a_mixed_search_is_freed():
