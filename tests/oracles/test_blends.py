@@ -219,3 +219,10 @@ def test_the_staircase_is_never_below_its_link():
     assert (levels - 1e4 - scores <= (1 + np.abs(scores)) / 2000)[:-3].all()
     with pytest.raises(ValueError, match="must not fall"):
         _native.Ensemble([axis], *arrays, 2, [(0, [0, 0], False, 1, 0)], [([-ends], 0.0)] * 2)
+
+
+def test_a_vote_of_members_without_splits_needs_no_condition():
+    members = [ensemble.GradientBoostingClassifier(n_estimators=2, min_samples_leaf=len(GRID)) for _ in range(2)]
+    model = ensemble.VotingClassifier(named(*members), voting="soft").fit(GRID, GRID.a > 3)
+    reason = suffice.Explainer(model, data=GRID).why(GRID.iloc[-1])
+    assert reason.complete and not reason.prediction and not reason.conditions

@@ -50,7 +50,7 @@ def _read(model: Model, theory: Theory, data: Table | None) -> Reading:
         reading = TreeReading(model, space)
     elif isinstance(score, Network):
         reading = NetworkReading(model, score, theory, data)
-    elif isinstance(score, Blend) and not model.varies:
+    elif isinstance(score, Blend) and score.voters and not model.varies:
         reading = VoteReading(model, space)
     elif isinstance(score, Blend):
         reading = (MixReading if score.voters else BlendReading)(model, score, theory, data)
