@@ -164,7 +164,7 @@ template <bool Wide> bool Brancher::run(Judge &judge, size_t level) {
     }
 }
 
-// Gives `split`, with the box as it was, if the lanes are too crowded to tell any of its parts apart.
+// Gives `split`, with the box as it was, if the lanes are too crowded to be of use.
 Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
     if (duals_.size() == level)
         duals_.emplace_back(table_->duels.size());
@@ -172,7 +172,9 @@ Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
     if (tally_)
         count_votes<true>(alive_.data());
     for (size_t duel = 0; duel < duals.size(); ++duel)
-        duals[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees, tally_.get());
+        if (!duals[duel].start(*table_, static_cast<int>(duel), alive_.data(), domains_, !table_->all_trees,
+                               tally_.get()))
+            return Step::split;
     const bool crowded = table_->coarse || std::any_of(duals.begin(), duals.end(), std::mem_fn(&Dual::crowded));
     const size_t outer = pending_.size(), mark = domains_.mark();
     const bool single = std::none_of(duals.begin(), duals.end(), std::mem_fn(&Dual::lumped));

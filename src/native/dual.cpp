@@ -5,14 +5,14 @@
 namespace suffice {
 namespace {
 
-constexpr int slack_bits = 21;
+constexpr int slack_bits = 21, trees_per_crowded = 40;
 constexpr Gain never = std::numeric_limits<Gain>::max() / 2;
 
 Gain shift_up(Gain value, int bits) { return -(-value >> bits); }
 
 } // namespace
 
-void Dual::start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally) {
+bool Dual::start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally) {
     const Table::Duel &duel = table.duels[number];
     table_ = &table, tally_ = tally, number_ = number, depth_ = 0, floor_ = 0;
     const int width = kernels().width, *rank = domains.ranks();
@@ -21,6 +21,7 @@ void Dual::start(const Table &table, int number, const Word *alive, const Domain
     leaf_at_.clear();
     own_.assign(alive, alive + table.words);
     lumped_ = crowded_ = false;
+    int spare = 1 + (duel.tree_end - duel.tree) / trees_per_crowded;
     for (int t = duel.tree; t < duel.tree_end; ++t) {
         const Table::Tree &tree = table.trees[t];
         const Gain *gain = &table.gains[tree.leaf];
@@ -38,7 +39,12 @@ void Dual::start(const Table &table, int number, const Word *alive, const Domain
         };
         while (lump && bits_.size() - start > 1 && ties())
             drop();
-        for (; bits_.size() - start > 64; crowded_ = true)
+        if (bits_.size() - start > 64) {
+            if (--spare < 0)
+                return false;
+            crowded_ = true;
+        }
+        while (bits_.size() - start > 64)
             drop();
         slack += gain[bits_[start]];
     }
@@ -119,6 +125,7 @@ void Dual::start(const Table &table, int number, const Word *alive, const Domain
     state_.costs.resize(costs, max_message);
     state_.taken.assign(features_.size(), 0);
     state_.slack = full_slack_;
+    return true;
 }
 
 bool Dual::sweep(Domains &domains, int first, const std::vector<int> &near, std::vector<int> &guess) {

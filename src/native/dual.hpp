@@ -18,7 +18,8 @@ class Dual {
   public:
     // Starts on the live leaves of one duel, one in each lane. With `lump`, the leaves that tie for a tree's worst
     // share a lane. In a blend it reports to the `tally`, which says what it needs.
-    void start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally);
+    // False if so many trees are crowded that the bound would be of little use.
+    bool start(const Table &table, int number, const Word *alive, const Domains &domains, bool lump, Tally *tally);
     // Whether some lane stands for several leaves, so that one lane left is not one leaf left.
     bool lumped() const { return lumped_; }
     // Whether some tree has more leaves than lanes. Its last lane then takes the rest, at the best of their gains.
