@@ -24,19 +24,19 @@ TIES = {"true": "a == a", "a > 2 -> b < 3": "~(a > 2) | (b < 3)", "a + b <= c + 
 
 
 def judge(model, lines, names, **options):
-    """Gives the ruling on the claim that all rows between some ends get a class."""
+    """Gives the ruling on the claim that all rows between some ends get a class. Its row is at the `own` of those."""
     loaded = load(model, Options(**options))
     run = {"constraints": lines, "features": [{"name": name} for name in names], "missing": False, "beyond_data": True}
     verifier = Verifier(loaded, run | {"classes": list(range(len(loaded.classes)))}, 60)
 
-    def ruling(ends, label):
+    def ruling(ends, label, own=1):
         conditions = [
             {"feature": name, "text": f"{low!r} <= {name} <= {high!r}", "low": low, "high": high, "missing": False}
             for name, (low, high) in ends.items()
         ]
         rule = f"{' and '.join(own['text'] for own in conditions)} -> {label}"
         record = {"kind": "axpc", "prediction": label, "features": list(ends), "conditions": conditions, "rule": rule}
-        [found] = verifier.prove(record | {"values": {name: high for name, (_, high) in ends.items()}})
+        [found] = verifier.prove(record | {"values": {name: pair[own] for name, pair in ends.items()}})
         return found
 
     return ruling

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import os
 import pickle
 
 import lightgbm
@@ -205,6 +206,28 @@ def test_the_command_takes_within(cli, tmp_path):
     assert "positive number" in cli("why", saved, rows, "--within", 0)[2]
     SET_UPS["trees"][0].fit(GRID, BAD).save_model(saved := tmp_path / "model.json")
     assert "is for a regressor" in cli("why", saved, rows, "--within", 2)[2]
+
+
+@pytest.mark.skipif(not os.path.isdir("/dev/fd"), reason="needs pipes with names")
+def test_a_margin_and_within_read_their_inputs_once(cli, tmp_path):
+    def piped(path):
+        reader, writer = os.pipe()
+        os.write(writer, path.read_bytes())
+        os.close(writer)
+        readers.append(reader)
+        return f"/dev/fd/{reader}"
+
+    readers, (saved, rows, lines) = [], (tmp_path / name for name in ("model.json", "rows.csv", "lines.txt"))
+    xgboost.XGBRegressor(n_estimators=9, max_depth=2, n_jobs=1).fit(GRID, AMOUNT).save_model(saved)
+    rows.write_text("a,b,c\n0,1,2\n")
+    lines.write_text("a <= 0\n")
+    for verb, *more in (["why", "--within", 2], ["why-not", "--bands", 5, "--margin", 0.5]):
+        found = cli(verb, saved, piped(rows), "--constraints", piped(lines), *more)
+        assert found == cli(verb, saved, rows, "--constraints", lines, *more) and "meet 1 constraint" in found[1]
+    SET_UPS["trees"][0].fit(GRID, BAD).save_model(saved)
+    assert "is a pipe" in cli("why-not", piped(saved), rows, "--margin", 0.1)[2]
+    for reader in readers:
+        os.close(reader)
 
 
 def test_within_is_not_for_classes(graded):

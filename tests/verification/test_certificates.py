@@ -190,7 +190,7 @@ def test_a_proof_past_the_limit_is_left_to_the_solver(run, monkeypatch):
 def test_proofs_are_never_saved_over_a_folder_or_for_a_network(run, cli, tmp_path):
     status, _, err = cli("verify", *run[:2], "--save-proofs", run[2])
     assert status == 2 and "exists already" in err
-    with pytest.raises(suffice.SufficeError, match="Only trees and linear models"):
+    with pytest.raises(suffice.SufficeError, match="no proofs to save"):
         suffice.verify(BUILT["network"](), FOLDER / "network-memory.jsonl", save_proofs=tmp_path / "p")
     with pytest.raises(suffice.SufficeError, match="number of jobs"):
         suffice.verify(*run[:2], n_jobs=0, save_proofs=tmp_path / "p")

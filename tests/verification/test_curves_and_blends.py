@@ -9,10 +9,12 @@ import pandas as pd
 import pytest
 from opinions import TIES, assert_as_by_brute_force, judge, voting
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from support import full_lines
 
@@ -99,3 +101,23 @@ def test_a_run_is_verified_and_a_bound_that_was_moved_is_caught(method, tmp_path
     path.write_text(json.dumps(record) + "\n")
     [(_, fault)] = suffice.verify(model, path, n_jobs=1).faults
     assert "does not suffice" in fault
+
+
+def test_a_region_of_tied_votes_is_found_beside_a_near_tie_of_one_member():
+    """Two votes of four reach the upper band. The solver's first row is one that a member only nearly votes for."""
+    rng = np.random.default_rng(213)
+    rows = pd.DataFrame(rng.uniform(0, 10, (30, 2)).round(2), columns=list("xy"))
+    labels = (rows.sum(axis=1) / 2 + rng.normal(size=30) * 1.5 > 5) * 1
+    model = BaggingClassifier(LinearSVC(), 4, max_samples=20, random_state=0).fit(rows, labels)
+    assert model.predict_proba(pd.DataFrame({"x": 4.25, "y": np.linspace(6, 8.25, 10)}))[:, 1].max() == 0.5
+    ruling = judge(model, ["0 <= x <= 10", "0 <= y <= 10"], "xy", bands=[0.5])
+    assert ruling({"x": (1.75, 4.25), "y": (6.0, 8.25)}, 0).holds is False
+
+
+def test_a_curve_is_followed_to_the_bounds_however_small_it_is_in_the_row():
+    model = make_pipeline(FunctionTransformer(np.exp), pair("soft", (1, 0), (1, 0))).fit(*LINE)
+    for member in model[-1].estimators_:
+        member.coef_, member.intercept_ = np.array([[1e-4]]), np.array([-6.0])
+    assert model.predict(pd.DataFrame({"x": [10.9, 11.1]})).tolist() == [0, 1]
+    ruling = judge(model, ["0 <= x <= 12"], "x")
+    assert [ruling({"x": (0, high)}, 0, own=0).holds for high in (10.9, 11.1)] == [True, False]

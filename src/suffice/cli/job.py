@@ -103,12 +103,19 @@ class Job:
                     yield entry._replace(extra=extra, fault=table.faults.get(entry.number - start))
 
 
-def open_job(source: Source) -> Job:
-    """Without `data`, a sample of the rows gives names and types."""
+def read_sheets(source: Source) -> tuple[Sheet, Sheet | None]:
+    """The rows and the data. Either may be a pipe, which can be read only once."""
     if source.model.suffix.lower() in TABLE_SUFFIXES and source.rows.suffix.lower() not in TABLE_SUFFIXES:
         raise RowError(f"{source.model} is a table. Give the model first, then the rows.")
     sheet = Sheet(source.rows, source.encoding)
-    data = sheet if source.data == source.rows else None if source.data is None else Sheet(source.data, source.encoding)
+    if source.data is None:
+        return sheet, None
+    return sheet, sheet if source.data == source.rows else Sheet(source.data, source.encoding)
+
+
+def open_job(source: Source, sheets: tuple[Sheet, Sheet | None] | None = None) -> Job:
+    """Without `data`, a sample of the rows gives names and types."""
+    sheet, data = sheets or read_sheets(source)
     model, options = _load(source, sheet, data)
     if names := model.names:
         headed = sheet.headed_by(names), data and data.headed_by(names)

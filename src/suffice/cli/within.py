@@ -5,7 +5,7 @@ from functools import partial
 
 from typer import Exit
 
-from suffice.cli.job import Job, open_job
+from suffice.cli.job import Job, open_job, read_sheets
 from suffice.cli.options import Source
 from suffice.cli.printing import show
 from suffice.errors import SufficeError, listing
@@ -24,10 +24,11 @@ def open_regressor(source: Source, others: Mapping[str, object]) -> Job:
     own = {"--bands": source.bands, "--threshold": source.threshold, "--labels": source.labels}
     if given := [name for name, value in {**own, **others}.items() if value is not None]:
         raise SufficeError(f"--within does not go with {listing(given)}.")
+    sheets = read_sheets(source)
     try:
-        open_job(source)
+        open_job(source, sheets)
     except Uncut:
-        return open_job(source._replace(bands=",".join(map(repr, ANY_CUT))))
+        return open_job(source._replace(bands=",".join(map(repr, ANY_CUT))), sheets)
     raise SufficeError("--within is for a regressor. Leave it out to explain each row's class.")
 
 

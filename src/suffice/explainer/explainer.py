@@ -88,9 +88,9 @@ class Explainer:
             if threshold is not None or labels is not None:
                 raise
             problem = Problem.open(model, lines, data, missing, None, replace(options, bands=ANY_CUT))
-            self._regressor = Regressor(problem, model, options)
-        self._problem = problem
-        self._orders, self._thresholds = orders_in(problem, data), Thresholds(problem, model, options)
+            self._regressor = Regressor(problem, model, replace(options, data=problem.data))
+        self._problem, self._orders = problem, orders_in(problem, data)
+        self._thresholds = Thresholds(problem, model, replace(options, data=problem.data))
 
     @property
     def problem(self) -> Problem:

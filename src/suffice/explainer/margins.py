@@ -1,8 +1,10 @@
 """A change that passes the cut by a margin is a change under a stricter threshold, or under narrower bands."""
 
 import math
+import os
 from dataclasses import replace
 from itertools import groupby, pairwise
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -26,7 +28,9 @@ class Thresholds:
 
     def __call__(self, threshold: float | Banding) -> Problem:
         if (found := self._known.get(threshold)) is None:
-            options = replace(self._options, data=self._problem.data)
+            options = self._options
+            if isinstance(self._model, str | os.PathLike) and Path(self._model).is_fifo():
+                raise SufficeError(f"{self._model} is a pipe, which can be read only once. Give a file.")
             if digests.of_model(load(self._model, options)) != digests.of_model(self._problem.model):
                 raise SufficeError("The model has changed since it was read. Make a new Explainer.")
             if isinstance(threshold, Banding):
@@ -35,7 +39,8 @@ class Thresholds:
             else:
                 model = load(self._model, replace(options, threshold=threshold))
                 found = replace(self._problem, model=model, threshold=threshold)
-            self._known = dict(list(self._known.items())[-3:]) | {threshold: found}
+            kept = max(3, len(self._problem.labels))  # the rows of each band ask for their own
+            self._known = dict(list(self._known.items())[-kept:]) | {threshold: found}
         return found
 
     def __reduce__(self) -> Any:

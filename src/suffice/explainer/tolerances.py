@@ -58,8 +58,7 @@ class Regressor:
         amount, own = (repr(number).removesuffix(".0") for number in (within, output))
         labels = [f"over {amount} below {own}"] * below + [f"within {amount} of {own}"]
         labels += [f"over {amount} above {own}"] * above
-        data = self.problem.data if self._options.data is None else self._options.data
-        options = replace(self._options, bands=[float(low)] * below + [float(high)] * above, data=data)
+        options = replace(self._options, bands=[float(low)] * below + [float(high)] * above)
         return replace(self.problem, model=load(self._model(), options), labels=tuple(labels))
 
     def _model(self) -> Any:

@@ -39,7 +39,8 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
             program.clause(voter.leaves.left(program) for voter in voters)
         return not model.varies
 
-    clear = [total((1, lead), (-tolerance, ONE)), *(room for _, room in units)]
+    # The blend's own near ties are given up last, as votes and flat links tie over whole regions.
+    clear = [[room for _, room in units], [total((1, lead), (-tolerance, ONE))]]
     return Threat(lead, -cut.band - _SLACK, refine, True, clear * model.varies)
 
 

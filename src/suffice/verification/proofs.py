@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from suffice.clock import check_deadline
 from suffice.errors import Undecided
 from suffice.verification import curves, exact, families
 from suffice.verification.conditions import Absence, Bounds, within
@@ -12,6 +13,7 @@ STRETCH = 100  # how many times their size beyond its bounds a linear model or a
 #: How many times the size of its value in the row a curve is followed, at first and in the end. Near a pole it has a
 #: range beside which the solver's tolerance would hide too much.
 CURVE_NEAR, CURVE_FAR = 10, 10_000
+_CURVE_TRIED = 1e6, 1e8  # where nothing is claimed, but a counterexample still counts
 
 
 def stretched(bounds: Bounds) -> Bounds:
@@ -22,7 +24,8 @@ def stretched(bounds: Bounds) -> Bounds:
 def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | None:
     """Searches within the bounds and, with `beyond`, wherever the tests leave room far outside them."""
     space, tests, searched = absence.space, absence.tests, None
-    passes = [(absence.bounds, CURVE_NEAR)] * bool(space.curves) + [(absence.bounds, CURVE_FAR)]
+    reaches = (CURVE_NEAR, CURVE_FAR, *_CURVE_TRIED) if space.curves else (CURVE_FAR,)
+    passes = [(absence.bounds, times) for times in reaches]
     for bounds, times in passes + [(stretched(absence.bounds), CURVE_FAR)] * (beyond and bool(absence.bounds)):
         pieces = {name: within(space, name, tests.get(name), bounds.get(name)) for name in space.names}
         for name in space.curves:
@@ -30,8 +33,14 @@ def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | 
                 near = curves.around(space, name, ends, absence.own[name], times)
                 pieces[name] = within(space, name, tests.get(name), near) if near != ends else pieces[name]
         if searched != (searched := [own.ends for own in pieces.values()]):
-            while isinstance(found := _search(absence, pieces, deadline), _Finer):
-                pieces |= found
+            try:
+                while isinstance(found := _search(absence, pieces, deadline), _Finer):
+                    pieces |= found
+            except Undecided:
+                if times <= CURVE_FAR:
+                    raise
+                check_deadline(deadline)
+                found, searched = None, None
             if found is not None:
                 return found
     return None
@@ -74,6 +83,6 @@ def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) 
                 return _Finer(finer)
             if not (meets and clear):
                 raise Undecided("the solver found a row too near a boundary to confirm")
-            while clear:
-                unknown.program.require(clear.pop())
+            for room in clear.pop(0):
+                unknown.program.require(room)
     return None

@@ -26,8 +26,8 @@ class Threat:
     #: Rules out the last solution, whose row kept its class, and says whether it could.
     refine: Callable[[], bool] = lambda: False
     greatest: bool = False  # whether a solution should make the lead great, to be clear of rounding
-    #: Each is 0 or more for a row that is clear of rounding. They are required only when nothing else helps.
-    clear: Sequence[Sum] = ()
+    #: Each is 0 or more for a row that is clear of rounding. The next group is required whenever nothing else helps.
+    clear: Sequence[Sequence[Sum]] = ()
 
 
 def rounding(trees: Trees, gains: Floats, starts: Sequence[int], bases: Sequence[float]) -> float:

@@ -67,8 +67,8 @@ def verify(
         verifier = Verifier(same_model(model, run, allow_pickle), run, seconds, folder is not None)
         if folder is not None and not certifiable(verifier.model):
             raise SufficeError(
-                "Only linear models and trees that can be written out have proofs to save, "
-                f"unlike {verifier.model.title}. Verify it without saving proofs."
+                f"There are no proofs to save for {verifier.model.title}. Only trees that can be written out have "
+                "them, and linear models with no projection, and neither in a blend. Verify it without saving proofs."
             )
         found = Verification(subject(path, verifier), digest)
         if constraints is not None:

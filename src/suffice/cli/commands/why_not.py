@@ -1,7 +1,6 @@
 """`suffice why-not` and `suffice all-why-not`."""
 
-from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from typer import Option
@@ -13,8 +12,8 @@ from suffice.cli.options import Source
 from suffice.clock import TIME_LIMIT
 from suffice.errors import SufficeError
 from suffice.explainer import changes
-from suffice.explainer.wishes import Banding, ChangeOptions
-from suffice.problem import Problem
+from suffice.explainer.margins import Thresholds
+from suffice.explainer.wishes import ChangeOptions
 from suffice.space import Choice
 from suffice.tables.values import parse_number
 
@@ -109,15 +108,8 @@ def _wanted(source: Source, job: Job, moves: Moves, time_limit: float) -> Change
         margin=moves.margin,
         reportable=moves.reportable,
         time_limit=time_limit,
-        at_threshold=cache(partial(_at_threshold, source)),
+        at_threshold=Thresholds(job.problem, source.model, job.options),
     )
-
-
-def _at_threshold(source: Source, threshold: float | Banding) -> Problem:
-    if not isinstance(threshold, Banding):
-        return open_job(source._replace(threshold=threshold)).problem
-    job = open_job(source._replace(bands=",".join(map(repr, threshold.cuts)), labels=None))
-    return replace(job.problem, labels=threshold.labels)
 
 
 def _named(job: Job, text: str | None, option: str) -> list[tuple[str, str]]:
