@@ -1,5 +1,6 @@
 """The second opinion on curved inputs and on blends, against the library's own `predict`."""
 
+import itertools
 import json
 import math
 
@@ -103,15 +104,25 @@ def test_a_run_is_verified_and_a_bound_that_was_moved_is_caught(method, tmp_path
     assert "does not suffice" in fault
 
 
-def test_a_region_of_tied_votes_is_found_beside_a_near_tie_of_one_member():
-    """Two votes of four reach the upper band. The solver's first row is one that a member only nearly votes for."""
-    rng = np.random.default_rng(213)
-    rows = pd.DataFrame(rng.uniform(0, 10, (30, 2)).round(2), columns=list("xy"))
-    labels = (rows.sum(axis=1) / 2 + rng.normal(size=30) * 1.5 > 5) * 1
+@pytest.mark.parametrize(
+    ("seed", "noise", "lines", "box"),
+    [
+        (213, 1.5, [], [(1.75, 4.25), (6, 8.25)]),  # that a member only nearly votes for
+        (1323, 2.5, ["x is integer", "y is integer"], [(0, 4), (0, 6)]),  # with a fraction
+        (1221, 2.5, ["x <= y + 3"], [(2.75, 7.25), (0, 3.25)]),  # that only just breaks a constraint
+    ],
+)
+def test_a_region_of_tied_votes_is_found_after_a_false_candidate(seed, noise, lines, box):
+    """Two votes of four reach the upper band."""
+    rng, whole = np.random.default_rng(seed), "x is integer" in lines
+    rows = pd.DataFrame(rng.uniform(0, 10, (30, 2)).round(0 if whole else 2), columns=list("xy"))
+    labels = (rows.sum(axis=1) / 2 + rng.normal(size=30) * noise > 5) * 1
     model = BaggingClassifier(LinearSVC(), 4, max_samples=20, random_state=0).fit(rows, labels)
-    assert model.predict_proba(pd.DataFrame({"x": 4.25, "y": np.linspace(6, 8.25, 10)}))[:, 1].max() == 0.5
-    ruling = judge(model, ["0 <= x <= 10", "0 <= y <= 10"], "xy", bands=[0.5])
-    assert ruling({"x": (1.75, 4.25), "y": (6.0, 8.25)}, 0).holds is False
+    sides = (np.arange(low, high + 0.1, 1 if whole else 0.25) for low, high in box)
+    inside = pd.DataFrame(itertools.product(*sides), columns=list("xy")).query("x <= y + 3")
+    assert model.predict_proba(inside)[:, 1].max() == 0.5
+    ruling = judge(model, ["0 <= x <= 10", "0 <= y <= 10", *lines], "xy", bands=[0.5])
+    assert ruling(dict(zip("xy", box, strict=True)), 0).holds is False
 
 
 def test_a_curve_is_followed_to_the_bounds_however_small_it_is_in_the_row():

@@ -21,6 +21,7 @@ ONE: Sum = {0: 1.0}
 TAME = 1e9  # beyond this size, a number is too coarse for the solver's tolerance
 
 _TOLERANCE = 1e-9
+_COUNTED = 1e6  # in a wider piece of whole numbers, one step is too small a share to matter
 
 
 def total(*parts: tuple[float, Sum]) -> Sum:
@@ -126,6 +127,7 @@ class Unknown:
         self.relations: list[Relation] = []
         self.amounts: dict[str, list[Sum]] = {}  # how far above the start of each piece a number lies
         self._cuts: dict[str, dict[int, Sum]] = {name: {0: {}, len(own): ONE} for name, own in pieces.items()}
+        self._counted: set[str] = set()  # the columns that the program keeps whole
         self._sets: dict[tuple[str, bytes], Sum] = {}
 
     def before(self, name: str, piece: int) -> Sum:
@@ -239,6 +241,19 @@ class Unknown:
             return values[np.abs(self.domains.seen(self.domains.curves[name], values) - level).argmin()]
         value = float(np.clip(low + (high - low) * share, low, high))
         return float(round(value)) if name in self.domains.whole else value
+
+    def make_whole(self) -> bool:
+        """Requires whole numbers of the columns to which the last solution gave fractions, and says if it did to any."""
+        program, before = self.program, len(self._counted)
+        for name in sorted(
+            self.domains.whole.intersection(self.amounts).difference(self.domains.curves, self._counted)
+        ):
+            widths = (self.pieces[name].high - self.pieces[name].low).tolist()
+            steps = total(*(own for own in zip(widths, self.amounts[name], strict=True) if own[0] <= _COUNTED))
+            if abs(math.remainder(program.value(steps), 1)) > _TOLERANCE:
+                program.require(total((1, steps), (-1, program.variable(0, _COUNTED, whole=True))), 0, 0)
+                self._counted.add(name)
+        return len(self._counted) > before
 
     def parted(self, row: Values) -> dict[str, Stretches]:
         """Finer pieces for the curved columns, if the row of the last solution is not what that took it for.

@@ -1,6 +1,7 @@
 """For claims with no certificate: whether a row that meets some tests gets another class, by an integer program."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from suffice.clock import check_deadline
 from suffice.errors import Undecided
@@ -73,16 +74,29 @@ def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) 
                 related = exact.settle(unknown, deadline)
                 if related is None:
                     continue
-                row = row | related
+                row = _nudged(absence, drawn, related) or row | related
             meets = absence.covers(row)
             if meets and space.predict([row]) != [label]:
                 return row
-            if meets and threat.refine():
+            if (meets and threat.refine()) or unknown.make_whole():
                 continue
             if finer := unknown.parted(drawn):
                 return _Finer(finer)
-            if not (meets and clear):
+            if not (meets and clear and space.predict([drawn]) == [label]):  # or else it was no near tie
                 raise Undecided("the solver found a row too near a boundary to confirm")
             for room in clear.pop(0):
                 unknown.program.require(room)
     return None
+
+
+def _nudged(absence: Absence, drawn: Values, related: Values) -> dict[str, Any] | None:
+    """A counterexample beside the solver's row, which may break a comparison by its tolerance, and `related` none."""
+    space = absence.space
+    names = [name for name in related if space.listed[name] is None and name not in space.whole]
+    rows = [
+        {**drawn, **{n: drawn[n] + share * (to[n] - drawn[n]) for n in names if None not in (drawn[n], to[n])}}
+        for to in (related, absence.own)
+        for share in (1e-8, 1e-6, 1e-4, 1e-2)
+    ]
+    rows = list(filter(absence.covers, rows))
+    return next((row for row, given in zip(rows, space.predict(rows), strict=True) if given != absence.label), None)
