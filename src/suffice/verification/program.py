@@ -243,11 +243,9 @@ class Unknown:
         return float(round(value)) if name in self.domains.whole else value
 
     def make_whole(self) -> bool:
-        """Requires whole numbers of the columns to which the last solution gave fractions, and says if it did to any."""
+        """Requires whole numbers where the last solution wrongly has fractions, and says whether it has any."""
         program, before = self.program, len(self._counted)
-        for name in sorted(
-            self.domains.whole.intersection(self.amounts).difference(self.domains.curves, self._counted)
-        ):
+        for name in sorted((self.domains.whole & {*self.amounts}) - {*self.domains.curves, *self._counted}):
             widths = (self.pieces[name].high - self.pieces[name].low).tolist()
             steps = total(*(own for own in zip(widths, self.amounts[name], strict=True) if own[0] <= _COUNTED))
             if abs(math.remainder(program.value(steps), 1)) > _TOLERANCE:
