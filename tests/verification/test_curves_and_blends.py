@@ -1,5 +1,6 @@
 """The second opinion on curved inputs and on blends, against the library's own `predict`."""
 
+import itertools
 import json
 import math
 
@@ -9,10 +10,12 @@ import pandas as pd
 import pytest
 from opinions import TIES, assert_as_by_brute_force, judge, voting
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PowerTransformer
+from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from support import full_lines
 
@@ -99,3 +102,33 @@ def test_a_run_is_verified_and_a_bound_that_was_moved_is_caught(method, tmp_path
     path.write_text(json.dumps(record) + "\n")
     [(_, fault)] = suffice.verify(model, path, n_jobs=1).faults
     assert "does not suffice" in fault
+
+
+@pytest.mark.parametrize(
+    ("seed", "noise", "lines", "box"),
+    [
+        (213, 1.5, [], [(1.75, 4.25), (6, 8.25)]),  # that a member only nearly votes for
+        (1323, 2.5, ["x is integer", "y is integer"], [(0, 4), (0, 6)]),  # with a fraction
+        (1221, 2.5, ["x <= y + 3"], [(2.75, 7.25), (0, 3.25)]),  # that only just breaks a constraint
+    ],
+)
+def test_a_region_of_tied_votes_is_found_after_a_false_candidate(seed, noise, lines, box):
+    """Two votes of four reach the upper band."""
+    rng, whole = np.random.default_rng(seed), "x is integer" in lines
+    rows = pd.DataFrame(rng.uniform(0, 10, (30, 2)).round(0 if whole else 2), columns=list("xy"))
+    labels = (rows.sum(axis=1) / 2 + rng.normal(size=30) * noise > 5) * 1
+    model = BaggingClassifier(LinearSVC(), 4, max_samples=20, random_state=0).fit(rows, labels)
+    sides = (np.arange(low, high + 0.1, 1 if whole else 0.25) for low, high in box)
+    inside = pd.DataFrame(itertools.product(*sides), columns=list("xy")).query("x <= y + 3")
+    assert model.predict_proba(inside)[:, 1].max() == 0.5
+    ruling = judge(model, ["0 <= x <= 10", "0 <= y <= 10", *lines], "xy", bands=[0.5])
+    assert ruling(dict(zip("xy", box, strict=True)), 0).holds is False
+
+
+def test_a_curve_is_followed_to_the_bounds_however_small_it_is_in_the_row():
+    model = make_pipeline(FunctionTransformer(np.exp), pair("soft", (1, 0), (1, 0))).fit(*LINE)
+    for member in model[-1].estimators_:
+        member.coef_, member.intercept_ = np.array([[1e-4]]), np.array([-6.0])
+    assert model.predict(pd.DataFrame({"x": [10.9, 11.1]})).tolist() == [0, 1]
+    ruling = judge(model, ["0 <= x <= 12"], "x")
+    assert [ruling({"x": (0, high)}, 0, own=0).holds for high in (10.9, 11.1)] == [True, False]

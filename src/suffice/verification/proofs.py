@@ -1,7 +1,9 @@
 """For claims with no certificate: whether a row that meets some tests gets another class, by an integer program."""
 
 from collections.abc import Mapping
+from typing import Any
 
+from suffice.clock import check_deadline
 from suffice.errors import Undecided
 from suffice.verification import curves, exact, families
 from suffice.verification.conditions import Absence, Bounds, within
@@ -12,6 +14,7 @@ STRETCH = 100  # how many times their size beyond its bounds a linear model or a
 #: How many times the size of its value in the row a curve is followed, at first and in the end. Near a pole it has a
 #: range beside which the solver's tolerance would hide too much.
 CURVE_NEAR, CURVE_FAR = 10, 10_000
+_CURVE_TRIED = 1e6, 1e8  # where nothing is claimed, but a counterexample still counts
 
 
 def stretched(bounds: Bounds) -> Bounds:
@@ -22,7 +25,8 @@ def stretched(bounds: Bounds) -> Bounds:
 def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | None:
     """Searches within the bounds and, with `beyond`, wherever the tests leave room far outside them."""
     space, tests, searched = absence.space, absence.tests, None
-    passes = [(absence.bounds, CURVE_NEAR)] * bool(space.curves) + [(absence.bounds, CURVE_FAR)]
+    reaches = (CURVE_NEAR, CURVE_FAR, *_CURVE_TRIED) if space.curves else (CURVE_FAR,)
+    passes = [(absence.bounds, times) for times in reaches]
     for bounds, times in passes + [(stretched(absence.bounds), CURVE_FAR)] * (beyond and bool(absence.bounds)):
         pieces = {name: within(space, name, tests.get(name), bounds.get(name)) for name in space.names}
         for name in space.curves:
@@ -30,8 +34,14 @@ def counterexample(absence: Absence, beyond: bool, deadline: float) -> Values | 
                 near = curves.around(space, name, ends, absence.own[name], times)
                 pieces[name] = within(space, name, tests.get(name), near) if near != ends else pieces[name]
         if searched != (searched := [own.ends for own in pieces.values()]):
-            while isinstance(found := _search(absence, pieces, deadline), _Finer):
-                pieces |= found
+            try:
+                while isinstance(found := _search(absence, pieces, deadline), _Finer):
+                    pieces |= found
+            except Undecided:
+                if times <= CURVE_FAR:
+                    raise
+                check_deadline(deadline)
+                found, searched = None, None
             if found is not None:
                 return found
     return None
@@ -64,16 +74,29 @@ def _search(absence: Absence, pieces: Mapping[str, Stretches], deadline: float) 
                 related = exact.settle(unknown, deadline)
                 if related is None:
                     continue
-                row = row | related
+                row = _nudged(absence, drawn, related) or row | related
             meets = absence.covers(row)
             if meets and space.predict([row]) != [label]:
                 return row
-            if meets and threat.refine():
+            if (meets and threat.refine()) or unknown.make_whole():
                 continue
             if finer := unknown.parted(drawn):
                 return _Finer(finer)
-            if not (meets and clear):
+            if not (meets and clear and space.predict([drawn]) == [label]):  # or else it was no near tie
                 raise Undecided("the solver found a row too near a boundary to confirm")
-            while clear:
-                unknown.program.require(clear.pop())
+            for room in clear.pop(0):
+                unknown.program.require(room)
     return None
+
+
+def _nudged(absence: Absence, drawn: Values, related: Values) -> dict[str, Any] | None:
+    """A counterexample beside the solver's row, which may break a comparison by its tolerance, and `related` none."""
+    space = absence.space
+    names = [name for name in related if space.listed[name] is None and name not in space.whole]
+    rows = [
+        {**drawn, **{n: drawn[n] + share * (to[n] - drawn[n]) for n in names if None not in (drawn[n], to[n])}}
+        for to in (related, absence.own)
+        for share in (1e-8, 1e-6, 1e-4, 1e-2)
+    ]
+    rows = list(filter(absence.covers, rows))
+    return next((row for row, given in zip(rows, space.predict(rows), strict=True) if given != absence.label), None)
