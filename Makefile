@@ -40,7 +40,7 @@ sanitize:
 	$(VENV)-sanitize/bin/$(PIP) ".[xgboost]" hypothesis polars pytest pytest-timeout \
 		-C cmake.define.SUFFICE_SANITIZE=ON -C cmake.build-type=RelWithDebInfo -C install.strip=false
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
-		$(VENV)-sanitize/bin/pytest -q --capture=sys $(wildcard $(patsubst %,tests/*/test_%.py,search broad bad_input forests xgboost real_data explainer smallest checker))
+		$(VENV)-sanitize/bin/pytest -q --capture=sys $(wildcard $(patsubst %,tests/*/test_%.py,search blends broad bad_input forests xgboost real_data explainer smallest checker))
 
 # An editable install with one of the extras in pyproject.toml.
 $(VENV)/.with-%: $(SOURCES)
