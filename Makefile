@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := pip install -q --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(wildcard src/native/*)
-SLOW := $(wildcard tests/*/test_fuzz_*.py) tests/learners tests/mining
+SLOW := $(wildcard tests/*/test_fuzz_*.py) tests/reasoning/test_brute_force.py tests/learners tests/mining
 .PHONY: docs demo test test-slow test-importers lint bench fuzz sanitize
 .PRECIOUS: $(VENV)/.with-%
 
