@@ -37,7 +37,7 @@ fuzz: $(VENV)/.with-test
 # The extension's tests under AddressSanitizer and UBSan, on Linux with GCC. Python itself leaks by design.
 sanitize:
 	$(PYTHON) -m venv $(VENV)-sanitize
-	$(VENV)-sanitize/bin/$(PIP) ".[xgboost]" hypothesis polars pytest pytest-timeout \
+	$(VENV)-sanitize/bin/$(PIP) ".[xgboost]" catboost hypothesis polars pytest pytest-timeout \
 		-C cmake.define.SUFFICE_SANITIZE=ON -C cmake.build-type=RelWithDebInfo -C install.strip=false
 	ASAN_OPTIONS=detect_leaks=0 LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 		$(VENV)-sanitize/bin/pytest -q --capture=sys $(wildcard $(patsubst %,tests/*/test_%.py,search blends broad bad_input forests xgboost real_data explainer smallest checker))
