@@ -192,10 +192,9 @@ Brancher::Step Brancher::run_dual(Judge &judge, size_t level) {
         if (step == Step::found || (step == Step::settled && judge.box(*this, single)))
             return Step::found;
         if (step == Step::split) {
-            pending_.push_back({split, domains_.mark(), depth + 1});
+            pending_.push_back({split, domains_.mark(), ++depth});
             std::for_each(duals.begin(), duals.end(), std::mem_fn(&Dual::push));
             take(split, split.low_first);
-            depth = pending_.back().depth;
             continue;
         }
         if (pending_.size() == outer)

@@ -206,8 +206,8 @@ void Ensemble::bound_rounding(int number, const std::vector<std::vector<int>> &m
             double low = HUGE_VAL, high = -HUGE_VAL;
             for (int index : members[t])
                 if (nodes[index].feature < 0) {
-                    low = std::min(low, value(trees[t], index, label));
-                    high = std::max(high, value(trees[t], index, label));
+                    low = std::min(low, value(values_, trees[t], index, label));
+                    high = std::max(high, value(values_, trees[t], index, label));
                 }
             least += low, most += high;
             total += std::max(-low, high);
@@ -288,22 +288,15 @@ int Ensemble::winner(const std::vector<double> &scores) const {
 
 // Forests tie exactly and often, and a margin round the cut would make the search visit every tie.
 // So where sums of round leaves are exact, the margin is carried by the other leaves instead.
-Gain Ensemble::gain(const Tree &tree, int leaf, int label, int other) const {
+Gain Ensemble::gain(const Tree &tree, int node, int label, int other) const {
     const Part &part = parts_[tree.part];
-    const double ours = value(tree, leaf, label), theirs = value(tree, leaf, other);
+    const bool inner = nodes[node].feature >= 0;
+    const double ours = value(inner ? most_ : values_, tree, node, label);
+    const double theirs = value(inner ? least_ : values_, tree, node, other);
     double gain = std::ceil(ours * part.scale) - std::floor(theirs * part.scale);
-    if (part.exact_votes && !(is_round(ours) && is_round(theirs)))
+    if (part.exact_votes && (inner || !is_round(ours) || !is_round(theirs)))
         gain += std::ceil((part.error[label] + part.error[other]) * part.scale) + 2;
     return static_cast<Gain>(gain);
-}
-
-Gain Ensemble::most_gain(const Tree &tree, int node, int label, int other) const {
-    const Part &part = parts_[tree.part];
-    const size_t row = static_cast<size_t>(node) * width_ - tree.output;
-    const double ours = feeds(tree, label) ? most_[row + label] : 0,
-                 theirs = feeds(tree, other) ? least_[row + other] : 0;
-    const double margin = part.exact_votes ? std::ceil((part.error[label] + part.error[other]) * part.scale) + 2 : 0;
-    return static_cast<Gain>(std::ceil(ours * part.scale) - std::floor(theirs * part.scale) + margin);
 }
 
 Gain Ensemble::need(int number, int label, int other) const {

@@ -69,7 +69,7 @@ class Ensemble {
 
     // What a node adds to one class's score beyond another's. For a split, that is the mean of its sides.
     double lead(const Tree &tree, int node, int label, int other) const {
-        return value(tree, node, label) - value(tree, node, other);
+        return value(values_, tree, node, label) - value(values_, tree, node, other);
     }
     double head_start(int part, int label, int other) const {
         return parts_[part].base[label] - parts_[part].base[other];
@@ -88,9 +88,8 @@ class Ensemble {
     int winner(const std::vector<double> &scores) const; // negative when only the library can say
 
     // `label` can beat `other` only where the gains of the leaves reached add up to the need.
-    Gain gain(const Tree &tree, int leaf, int label, int other) const;
-    // No less than the gain of any leaf below a shared node.
-    Gain most_gain(const Tree &tree, int node, int label, int other) const;
+    // A shared node's is no less than that of any leaf below it.
+    Gain gain(const Tree &tree, int node, int label, int other) const;
     Gain need(int part, int label, int other) const;
     // What one gain beyond the need adds to a lead, which it never falls short of.
     double grain(int part) const { return 1 / (parts_[part].scale * parts_[part].divisor); }
@@ -108,8 +107,8 @@ class Ensemble {
     void bound_rounding(int number, const std::vector<std::vector<int>> &members);
     void score_voters(const std::vector<int> &places, std::vector<double> &scores) const;
     bool may_win(const std::vector<double> &scores, int label) const;
-    double value(const Tree &tree, int leaf, int label) const {
-        return feeds(tree, label) ? values_[static_cast<size_t>(leaf) * width_ + label - tree.output] : 0;
+    double value(const std::vector<double> &values, const Tree &tree, int node, int label) const {
+        return feeds(tree, label) ? values[static_cast<size_t>(node) * width_ + label - tree.output] : 0;
     }
 
     std::vector<int> tests_;

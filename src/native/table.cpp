@@ -258,12 +258,7 @@ Compiled compile(const Ensemble &ensemble, const std::vector<Clause> &clauses, c
             if (other >= 0 &&
                 (tree.part != part || !(ensemble.feeds(tree, contest.label) || ensemble.feeds(tree, other))))
                 continue;
-            auto gain = [&](int node) {
-                if (other < 0)
-                    return Gain{0};
-                return ensemble.nodes[node].feature < 0 ? ensemble.gain(tree, node, contest.label, other)
-                                                        : ensemble.most_gain(tree, node, contest.label, other);
-            };
+            auto gain = [&](int node) { return other < 0 ? 0 : ensemble.gain(tree, node, contest.label, other); };
             const Walked walked = mask_cost(tree.leaves) <= budget
                                       ? compiler.walk(tree.root, gain)
                                       : compiler.sketch(tree.root, gain, static_cast<int>(8 * std::sqrt(budget)));

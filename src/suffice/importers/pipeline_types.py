@@ -195,9 +195,8 @@ def in_floats(
     if not (curves or ((mixed or any(foreign)) and all(map(len, given)))):
         return given
     step, demands = max(1, math.ceil(len(given[0]) / _DATA_ROWS)), by_column(tracer.demands, len(given))
-    unclear = (
-        names is None and len({values.dtype for values in given}) > 1
-    )  # an array has one type, and a frame several
+    # An array has one type, and a frame several.
+    unclear = names is None and len({values.dtype for values in given}) > 1
     for at, curve in curves:  # the data must show in which type the function works
         fine, coarse = (replace(curve, single=own)(given[at][::step]) for own in (False, True))
         if foreign[at] or unclear or np.array_equal(fine, coarse, equal_nan=True):

@@ -75,14 +75,19 @@ class Blend(Curved):
     band: float  # how far a unit's own rounding may move its score, beyond that of one sum
     voters: Sequence[Voter] = ()
 
+    @property
+    def slips(self) -> list[float]:
+        """For each member, the share of its probability by which the library's rounding may move that."""
+        singles = [self.network.single] * len(self.network.layers[0].biases) + [v.trees.single for v in self.voters]
+        return [2**-21 if single else 2**-48 for single in singles]
+
     def added(self, scores: Floats, side: int = 0) -> Floats:
         """What each member adds, given a row of scores for each of the first ones.
 
         A `side` of 1 or -1 gives the most or the least that the library's rounding of a probability can make of that.
         """
-        singles = [self.network.single] * len(self.network.layers[0].biases) + [v.trees.single for v in self.voters]
-        each = zip(self.links, scores, singles, strict=False)
-        return np.array([link(row, side * (2**-21 if single else 2**-48)) for link, row, single in each])
+        each = zip(self.links, scores, self.slips, strict=False)
+        return np.array([link(row, side * slip) for link, row, slip in each])
 
     def against(self, cut: float, rising: bool) -> "Blend":
         """Itself: its search takes the cut from the decision."""

@@ -65,14 +65,15 @@ class Trees:
     def unfolded(self, most: int) -> "Trees | None":
         """The same with no node shared, or None if that takes `most` nodes more. Each tree's nodes stay together."""
         nodes, levels, owners = self.nodes, [self.roots], [np.arange(len(self.roots))]
+        children = np.concatenate([side[nodes.input >= 0] for side in (nodes.left, nodes.right)])
+        if np.bincount(children).max(initial=0) <= 1:
+            return self
         while (splits := nodes.input[levels[-1]] >= 0).any():
             levels.append(np.column_stack([side[levels[-1][splits]] for side in (nodes.left, nodes.right)]).ravel())
             owners.append(np.repeat(owners[-1][splits], 2))
             if sum(map(len, levels)) > len(nodes.input) + most:
                 return None
         sources = np.concatenate(levels)
-        if np.bincount(sources).max() == 1:
-            return self
         order = np.argsort(np.concatenate(owners), kind="stable")
         place, splits = np.argsort(order), nodes.input[sources] >= 0
         first = np.where(splits, len(self.roots) + 2 * np.cumsum(splits) - 2, 0)[order]  # child, in the levels
@@ -136,6 +137,15 @@ def concatenated(parts: Sequence[Nodes]) -> tuple[Nodes, NDArray[np.intp]]:
     shift = np.repeat(starts, sizes)
     sets = {int(at + node): test for part, at in zip(parts, starts, strict=True) for node, test in part.sets.items()}
     return Nodes(tested, left + shift, right + shift, threshold, missing_left, values, sets), starts
+
+
+def side_by_side(parts: Sequence[Trees]) -> tuple[Nodes, NDArray[np.intp], NDArray[np.intp]]:
+    """The nodes, roots and outputs of several sums of trees together. Those of one are not copied."""
+    if len(parts) == 1:
+        return parts[0].nodes, parts[0].roots, parts[0].outputs
+    nodes, starts = concatenated([own.nodes for own in parts])
+    roots = np.concatenate([own.roots + start for own, start in zip(parts, starts, strict=True)])
+    return nodes, roots, np.concatenate([own.outputs for own in parts])
 
 
 def join(trees: Sequence[Nodes], inputs: int) -> tuple[Nodes, NDArray[np.intp]]:

@@ -111,8 +111,8 @@ class BlendSearch(NetworkSearch):
         def added(scores: Floats) -> Floats:
             return sign * blend.added(sign * scores, sign)
 
-        ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
-        most = np.maximum.reduceat(np.where(region.alive[:, None], np.maximum(*ends), -math.inf), pieces.starts)
+        ends = sign * pieces.ends(region)
+        most = pieces.most(region, ends)
         high = start + most.sum(axis=0)
         if added(high[:, None] + error).sum() < need:
             return None, []
@@ -124,8 +124,8 @@ class BlendSearch(NetworkSearch):
         if point is not corner and (strays := np.flatnonzero(~region.alive[pieces.locate(point)])).size:
             return None, self._halves(region, int(strays[0]), [end.sum(axis=1) for end in ends])
         self._drop_beaten(region, ends, corner, sign)
-        ends = [sign * (pieces.base + pieces.slope * pieces.offsets(end)[:, None]) for end in region[1:]]
-        least = np.minimum.reduceat(np.where(region.alive[:, None], np.minimum(*ends), math.inf), pieces.starts)
+        ends = sign * pieces.ends(region)
+        least = -pieces.most(region, -ends)
         low = np.minimum(start + least.sum(axis=0), high)
         error = self._blend.errors(region)[:, None]
         grid = high[:, None] - (high - low)[:, None] * _STEPS[::-1]
@@ -161,7 +161,7 @@ class BlendSearch(NetworkSearch):
             box[position] = MISSING if np.isnan(low[0]) else Interval(float(low[0]), float(np.nanmax(high)), missing)
         return self._mend(corner, box)
 
-    def _drop_beaten(self, region: Region, ends: Sequence[Floats], corner: Point, sign: int) -> None:
+    def _drop_beaten(self, region: Region, ends: Floats, corner: Point, sign: int) -> None:
         """Of a feature that nothing ties, drops the values that are no better than another for any member."""
         pieces = self._pieces
         own = pieces.locate(corner)

@@ -9,7 +9,7 @@ from suffice import _native
 from suffice.errors import ModelError
 from suffice.models.model import Cut, Input, Model
 from suffice.models.networks import Blend, Voter
-from suffice.models.trees import Trees, concatenated
+from suffice.models.trees import Trees, side_by_side
 from suffice.space import Choice, Feature, Space
 from suffice.space.features import Floats, bits
 
@@ -24,8 +24,7 @@ def compile_ensemble(model: Model, space: Space) -> tuple[_native.Ensemble, froz
     score = model.by_class
     assert isinstance(score, Trees | Blend)
     voters = [Voter(score, model.decision.band)] if isinstance(score, Trees) else score.voters
-    sums = [voter.trees for voter in voters]
-    nodes, firsts = concatenated([trees.nodes for trees in sums])
+    nodes, tops, fed = side_by_side([voter.trees for voter in voters])
     axes = [_axis(feature) for feature in space.features]
     columns = np.array([source.column for source in model.inputs] + [-1])[np.maximum(nodes.input, -1)]
     on_set = np.zeros(len(columns), dtype=bool)
@@ -51,10 +50,8 @@ def compile_ensemble(model: Model, space: Space) -> tuple[_native.Ensemble, froz
     flat = np.empty(offsets[-1], dtype=np.int32)
     for own, rows in tests:
         flat[offsets[own][:, None] + np.arange(rows.shape[1])] = rows
-    tops = np.concatenate([trees.roots + first for trees, first in zip(sums, firsts, strict=True)])
     feature, left, right, starts, roots, outputs = (
-        np.ascontiguousarray(part, dtype=np.int32)
-        for part in (columns, nodes.left, nodes.right, offsets, tops, np.concatenate([own.outputs for own in sums]))
+        np.ascontiguousarray(part, dtype=np.int32) for part in (columns, nodes.left, nodes.right, offsets, tops, fed)
     )
     parts = [(len(v.trees.roots), v.trees.base, v.trees.single, v.trees.divisor, v.band) for v in voters]
     values = np.ascontiguousarray(nodes.values, dtype=np.float64)

@@ -51,8 +51,7 @@ class RegionHull:
         self.piece = np.where(self.real, piece[index], -1)
         #: The vertex at the other end of the same piece, or itself.
         self.mate = slots + (moving[piece] * np.where(upper, -1, 1))[index] * self.real
-        wish = np.array(near)[pieces.owner]
-        nearest = np.clip(np.where(np.isnan(wish), pieces.anchor, wish), region.low, region.high)
+        nearest = pieces.nearest(region, near)
         self._values = np.where(upper, region.high[piece], np.where(moving, region.low, nearest)[piece])[index]
         self._ends = region.low.tolist(), region.high.tolist()
 

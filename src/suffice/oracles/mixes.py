@@ -33,8 +33,8 @@ class MixReading(BlendReading):
         super().__init__(model, blend, theory, data)
         self.ensemble, split = compile_ensemble(model, self.space)
         self.reads |= split
-        shares = (np.divide(own, sum(own) or 1) for own in (self.importance, self.ensemble.importance))
-        self.importance = (next(shares) * len(self.pieces.biases) + next(shares) * len(blend.voters)).tolist()
+        of_units, of_voters = (np.divide(own, sum(own) or 1) for own in (self.importance, self.ensemble.importance))
+        self.importance = (of_units * len(self.pieces.biases) + of_voters * len(blend.voters)).tolist()
         self.engines: WeakKeyDictionary[Theory, _native.Engine] = WeakKeyDictionary()
 
     def lead(self, point: Point, classes: tuple[int, ...]) -> float:
@@ -134,9 +134,7 @@ class _Units(BlendSearch):
     def _goals(self) -> Floats:
         """Each cell's value nearest to the row."""
         pieces, whole = self._pieces, self._oracle.region
-        wish = np.array(self._near)[pieces.owner]
-        nearest = np.clip(np.where(np.isnan(wish), pieces.anchor, wish), whole.low, whole.high)
-        return np.where(whole.alive, nearest, pieces.anchor)
+        return np.where(whole.alive, pieces.nearest(whole, self._near), pieces.anchor)
 
     def _slide(self, point: Point, order: Sequence[int], margin: float, halvings: int) -> Point:
         """Moves each number toward its cell's goal while the lead stays above minus the margin."""

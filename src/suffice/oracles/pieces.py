@@ -163,11 +163,15 @@ class Pieces:
         best = np.maximum.reduceat(np.where(region.alive, gains, -math.inf), self.starts, axis=1)
         return np.asarray(directions @ self.biases + best.sum(axis=1))
 
+    def nearest(self, region: Region, near: Point) -> Floats:
+        """Each piece's value in a region that is nearest to a point, or to its anchor where the point has none."""
+        wish = np.array(near)[self.owner]
+        return np.asarray(np.clip(np.where(np.isnan(wish), self.anchor, wish), region.low, region.high))
+
     def corner(self, region: Region, direction: Floats, near: Point) -> Point:
         """Where that product is greatest, keeping to `near` where it makes no difference."""
         slopes, wish = self.slope @ direction, np.array(near)[self.owner]
-        nearest = np.clip(np.where(np.isnan(wish), self.anchor, wish), region.low, region.high)
-        values = np.where(slopes > 0, region.high, np.where(slopes < 0, region.low, nearest))
+        values = np.where(slopes > 0, region.high, np.where(slopes < 0, region.low, self.nearest(region, near)))
         gains = np.where(region.alive, self.base @ direction + slopes * self.offsets(values), -math.inf)
         kept = (values == wish) | (np.isnan(values) & np.isnan(wish))
         best = np.flatnonzero(~(gains < np.maximum.reduceat(gains, self.starts)[self.owner]))

@@ -45,8 +45,7 @@ def threat(model: Model, blend: Blend, unknown: Unknown, label: int) -> Threat:
 
 
 def mirrored_links(blend: Blend, sign: int) -> list[Callable[[Floats], Floats]]:
-    singles = [blend.network.single] * len(blend.network.layers[0].biases) + [own.trees.single for own in blend.voters]
-    return [partial(_mirrored, link, single, sign) for link, single in zip(blend.links, singles, strict=True)]
+    return [partial(_mirrored, link, slip, sign) for link, slip in zip(blend.links, blend.slips, strict=True)]
 
 
 def unit_rounding(blend: Blend) -> float:
@@ -54,10 +53,10 @@ def unit_rounding(blend: Blend) -> float:
     return (blend.network.inputs + 16) * (2.0**-23 if blend.network.single else 2.0**-52)
 
 
-def _mirrored(link: Contribution, single: bool, sign: int, scores: Floats) -> Floats:
+def _mirrored(link: Contribution, slip: float, sign: int, scores: Floats) -> Floats:
     """The most that a member adds for the rival, however the library rounds its probability."""
     with np.errstate(all="ignore"):
-        found = np.asarray(sign * link(sign * scores, sign * (2**-21 if single else 2**-48)), dtype=float)
+        found = np.asarray(sign * link(sign * scores, sign * slip), dtype=float)
     if not (np.abs(found) < TAME).all():
         raise Undecided("its numbers are beyond the solver's range")
     return found

@@ -17,7 +17,7 @@ from suffice.clock import check_deadline
 from suffice.constraints.syntax import Line
 from suffice.models.model import Argmax, Model
 from suffice.models.networks import Blend
-from suffice.models.trees import Trees, concatenated
+from suffice.models.trees import Trees, side_by_side
 from suffice.space.features import Floats
 from suffice.verification import certificates, checker
 from suffice.verification.blends import unit_rounding
@@ -37,9 +37,7 @@ class Woods:
         blend = model.contest
         assert isinstance(blend, Blend)
         self.model, self.blend, parts = model, blend, [voter.trees for voter in blend.voters]
-        nodes, starts = concatenated([own.nodes for own in parts])
-        roots = np.concatenate([own.roots + start for own, start in zip(parts, starts, strict=True)])
-        trees = Trees(nodes, roots, np.concatenate([own.outputs for own in parts]), [0.0, 0.0])
+        trees = Trees(*side_by_side(parts), [0.0, 0.0])
         self.owners = np.repeat(range(len(parts)), [len(own.roots) for own in parts])
         space = copy.copy(space)
         space.model = replace(model, score=trees, decision=Argmax())
