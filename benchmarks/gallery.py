@@ -1,6 +1,6 @@
 """Credit and churn models as practitioners build them, with every library's default settings.
 
-    python -m benchmarks.gallery [WORD ...] [--rows N]
+    python -m benchmarks.gallery [WORD ...] [--rows N] [--seed N]
 
 Words choose the set-ups whose title holds one. Times are CPU seconds, under the default time limit, for the first
 held-out rows. Each reason is attacked with the library's own `predict`, and the run fails if one gives way.
@@ -190,12 +190,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--rows", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=2027, help="of the split")
     options, held = parser.parse_args(), True
     warnings.simplefilter("ignore")
     print("| Set-up | Load, s | Median, s | Slowest, s | Complete | Held-out coverage | Attacks that won |")
     print("|---|---|---|---|---|---|---|")
     for name in ("Telco", "Taiwan", "German", "Bank"):
-        train, test, target, _ = train_test_split(*read(name), random_state=0)
+        train, test, target, _ = train_test_split(*read(name), random_state=options.seed)
         for own, made in setups(name, train):
             title = f"{name}, {own}"
             if not options.words or any(word in title for word in options.words):
